@@ -23,11 +23,13 @@ void u4r_qps_watch_peer(struct u4r_peer *peer);
 
 /* requester.c */
 bool u4r_requester_is_busy(const struct u4r_qp *qp);
+bool u4r_requester_fill(struct u4r_qp *qp, struct u4r_records *records);
+
+/* completer.c */
 u64 u4r_requester_timeout(const struct u4r_qp *qp);
 void u4r_requester_check_time(struct u4r_qp *qp);
 void u4r_requester_give_up(struct u4r_qp *qp, enum ib_wc_status status);
 void u4r_requesters_wake(struct u4r_peer *peer);
-bool u4r_requester_fill(struct u4r_qp *qp, struct u4r_records *records);
 void u4r_requester_receive(struct u4r_peer *peer, const struct u4r_wire_response *response,
 			   u32 payload);
 

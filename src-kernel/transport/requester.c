@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * The side of a QP that sends requests and completes them.
- *
- * The stream loses nothing, so silence never leads to a retransmit, only in the end to an error.
- * The one reason to go back is a NAK, which promises that nothing from there on was executed.
- * The QP then sleeps, and sends nothing until the responder wakes it.
- */
+/* Takes a QP's requests from its send queue, and puts them into frames. */
 #include "../core/trace.h"
-#include "peer.h"
-#include "request.h"
+#include "requester.h"
 
 /* Requests of one QP that can be under way. */
 #define MAX_WINDOW 256U
@@ -16,85 +9,12 @@
 /* A program with this many of them is streaming, and not waiting for one. */
 #define STREAMING_REQUESTS 8
 
-/* Timeouts are chosen for hardware that answers by itself. Here a CPU does, and may be busy. */
-#define MIN_TIMEOUT_NS (2ULL * NSEC_PER_SEC)
-
-/* UC has no attribute for how long to wait for an answer, or for the other QP to reach RTR. */
-#define UC_TIMEOUT_NS (30ULL * NSEC_PER_SEC)
-
-/*
- * Credits are a round trip old, so a request without one is sent all the same, out of an allowance
- * of bytes. It pays that back when it completes, with a share of its length on top, and an RNR NAK
- * forfeits it. So NAKs waste at most that share of what is delivered, and a QP that meets none can
- * keep the link busy for a round trip.
- */
-#define FIRST_ALLOWANCE (64U * 1024)
-#define MAX_ALLOWANCE (256U * 1024)
-#define ALLOWANCE_SHARE 8
-#define HEADER_SIZE ((u32)sizeof(struct u4r_wire_request))
-
 /* For a send queue that waits for nothing that would wake it. */
 #define LOCAL_PAUSE_NS (20 * NSEC_PER_USEC)
-
-#define RNR_RETRY_FOREVER 7
-
-static u32 oldest(const struct u4r_qp *qp)
-{
-	return qp->sq.index;
-}
-
-static bool is_idle(const struct u4r_qp *qp)
-{
-	return oldest(qp) == qp->requester.fetched;
-}
-
-static bool is_answered(const struct u4r_request *request)
-{
-	return u4r_request_operation(request)->answered;
-}
-
-static bool is_local(const struct u4r_qp *qp, const struct u4r_request *request)
-{
-	return u4r_qp_is_datagram(qp) || !u4r_request_operation(request)->type;
-}
-
-static bool may_send(const struct u4r_qp *qp)
-{
-	return qp->attr.qp_state == IB_QPS_RTS || qp->attr.qp_state == IB_QPS_SQD;
-}
-
-static bool is_asleep(const struct u4r_qp *qp)
-{
-	return !list_empty(&qp->requester.sleeper);
-}
 
 bool u4r_requester_is_busy(const struct u4r_qp *qp)
 {
 	return may_send(qp) && !is_idle(qp);
-}
-
-/* How long a connected QP waits without progress before it gives up, or zero for ever. */
-u64 u4r_requester_timeout(const struct u4r_qp *qp)
-{
-	if (u4r_qp_is_uc(qp))
-		return UC_TIMEOUT_NS;
-	if (!qp->attr.timeout)
-		return 0;
-	return max((4096ULL << qp->attr.timeout) * (qp->attr.retry_cnt + 1), MIN_TIMEOUT_NS);
-}
-
-static void note_progress(struct u4r_qp *qp)
-{
-	qp->requester.progress_at = qp->dev->engine.now;
-	qp->peer->request_moved_at = qp->dev->engine.now;
-	qp->requester.progress_path_time = u4r_peer_path_time(qp->peer);
-}
-
-static void start_timeout(struct u4r_qp *qp)
-{
-	note_progress(qp);
-	if (u4r_requester_timeout(qp))
-		u4r_qp_wake_by(qp, qp->dev->engine.now + u4r_requester_timeout(qp));
 }
 
 static void set_signal(struct u4r_qp *qp, u32 signal)
@@ -103,28 +23,6 @@ static void set_signal(struct u4r_qp *qp, u32 signal)
 		return;
 	qp->requester.signal = signal;
 	u4r_queue_signal(&qp->sq, signal);
-}
-
-static void rewind(struct u4r_qp *qp)
-{
-	struct u4r_requester *requester = &qp->requester;
-
-	requester->cursor = oldest(qp);
-	requester->offset = 0;
-	requester->reads = 0;
-	requester->read_offset = 0;
-	requester->credits = 0;
-	requester->receives_needed = 0;
-	requester->ack_requested = false;
-}
-
-/* Starts a new epoch at the oldest request. Whatever the old one still brings is ignored. */
-static void start_epoch(struct u4r_qp *qp)
-{
-	rewind(qp);
-	list_del_init(&qp->requester.sleeper);
-	qp->requester.epoch++;
-	qp->requester.starting = true;
 }
 
 int u4r_requester_init(struct u4r_qp *qp)
@@ -174,7 +72,7 @@ static void flush_stale(struct u4r_qp *qp)
 }
 
 /* Except on RC, an error on the send queue leaves the receive queue working. */
-static void fail_oldest(struct u4r_qp *qp, enum ib_wc_status status)
+void u4r_requester_fail_oldest(struct u4r_qp *qp, enum ib_wc_status status)
 {
 	u4r_qp_dbg(qp, "request %u fails: %s", oldest(qp), ib_wc_status_msg(status));
 	u4r_request_complete_oldest(qp, status);
@@ -184,13 +82,6 @@ static void fail_oldest(struct u4r_qp *qp, enum ib_wc_status status)
 	} else {
 		u4r_qp_fail(qp);
 	}
-}
-
-/* Fails the oldest request for a reason that lies with the other end. */
-void u4r_requester_give_up(struct u4r_qp *qp, enum ib_wc_status status)
-{
-	qp->dev->stats.uc_dropped += u4r_qp_is_uc(qp);
-	fail_oldest(qp, status);
 }
 
 /* Takes one more request from the send queue, if there is one and room for it. */
@@ -283,7 +174,7 @@ static struct u4r_request *request_in_turn(struct u4r_qp *qp)
 	request = u4r_request_at(qp, requester->cursor);
 	if (request->status != IB_WC_SUCCESS) {
 		if (requester->cursor == oldest(qp))
-			fail_oldest(qp, request->status);
+			u4r_requester_fail_oldest(qp, request->status);
 		return NULL;
 	}
 	if (requester->reads &&
@@ -452,250 +343,4 @@ bool u4r_requester_fill(struct u4r_qp *qp, struct u4r_records *records)
 		u4r_engine_enlist(&qp->dev->engine, &qp->doorbell);
 	}
 	return false;
-}
-
-/* Only while the peer has a path. Path time is no faster than the timer, so that is never late. */
-void u4r_requester_check_time(struct u4r_qp *qp)
-{
-	struct u4r_requester *requester = &qp->requester;
-	u64 timeout = u4r_requester_timeout(qp);
-	u64 now, deadline;
-
-	if (!u4r_requester_is_busy(qp))
-		return;
-	if (is_asleep(qp))
-		deadline = requester->nak_deadline;
-	else
-		deadline = timeout ? requester->progress_path_time + timeout : 0;
-	if (!deadline)
-		return;
-	now = u4r_peer_path_time(qp->peer);
-	if (now < deadline) {
-		u4r_qp_wake_by(qp, qp->dev->engine.now + deadline - now);
-		return;
-	}
-	u4r_qp_dbg(qp, "timeout: QP %u %s", qp->attr.dest_qp_num,
-		   is_asleep(qp) ? "is not ready since its NAK" : "does not answer");
-	u4r_requester_give_up(qp, is_asleep(qp) ? requester->nak_status : IB_WC_RETRY_EXC_ERR);
-}
-
-/* The InfiniBand encoding: from 20 us on, every second step doubles, and zero is the longest. */
-static u64 rnr_timer_ns(u32 code)
-{
-	code = (code & 31) ?: 32;
-	if (code == 1)
-		return 10 * NSEC_PER_USEC;
-	return ((code & 1 ? 15ULL : 10ULL) * NSEC_PER_USEC) << (code / 2);
-}
-
-/* Sleeps for up to @limit since the first such NAK for this request, or with zero for ever. */
-static void fall_asleep(struct u4r_qp *qp, enum ib_wc_status status, u64 limit)
-{
-	struct u4r_requester *requester = &qp->requester;
-
-	rewind(qp);
-	list_move_tail(&requester->sleeper, &qp->peer->sleepers);
-	if (requester->nak_status != status) {
-		requester->nak_status = status;
-		requester->nak_deadline = limit ? u4r_peer_path_time(qp->peer) + limit : 0;
-	}
-	u4r_qp_watch_peer(qp);
-}
-
-static void retransmit(struct u4r_qp *qp, u32 credits)
-{
-	trace_u4r_qp_retransmit(qp->ibqp.qp_num, oldest(qp));
-	start_epoch(qp);
-	qp->requester.credits = credits;
-	start_timeout(qp);
-}
-
-/* The peer may have dropped the NAK that was to end a sleep. */
-void u4r_requesters_wake(struct u4r_peer *peer)
-{
-	struct u4r_qp *qp;
-
-	while ((qp = list_first_entry_or_null(&peer->sleepers, struct u4r_qp, requester.sleeper))) {
-		retransmit(qp, 0);
-		u4r_requester_kick(qp);
-	}
-}
-
-static void take_rnr_nak(struct u4r_qp *qp, u32 rnr_timer)
-{
-	if (u4r_qp_is_uc(qp) || qp->attr.rnr_retry == RNR_RETRY_FOREVER)
-		fall_asleep(qp, IB_WC_RNR_RETRY_EXC_ERR, 0);
-	else if (qp->attr.rnr_retry)
-		fall_asleep(qp, IB_WC_RNR_RETRY_EXC_ERR,
-			    max(qp->attr.rnr_retry * rnr_timer_ns(rnr_timer), MIN_TIMEOUT_NS));
-	else
-		u4r_requester_give_up(qp, IB_WC_RNR_RETRY_EXC_ERR);
-}
-
-/* The one request that completes with success and was not executed, as the specification has it. */
-static void drop_uc_write(struct u4r_qp *qp)
-{
-	u4r_qp_dbg(qp, "the peer has dropped WRITE %u for an access error", oldest(qp));
-	qp->dev->stats.uc_dropped++;
-	u4r_request_complete_oldest(qp, IB_WC_SUCCESS);
-	qp->requester.nak_status = IB_WC_SUCCESS;
-	retransmit(qp, 0);
-}
-
-/* The NAK is for the oldest request. */
-static void take_nak(struct u4r_qp *qp, u8 reason, u32 operand)
-{
-	const struct u4r_request *request = u4r_request_at(qp, oldest(qp));
-
-	switch (reason) {
-	case U4R_WIRE_NAK_RNR:
-		take_rnr_nak(qp, operand);
-		break;
-	case U4R_WIRE_NAK_NO_QP:
-		/* On hardware RC meets silence here, and programs count on their timeout. */
-		if (u4r_qp_is_uc(qp)) {
-			u4r_qp_dbg(qp, "QP %u is gone or not connected to it",
-				   qp->attr.dest_qp_num);
-			u4r_requester_give_up(qp, IB_WC_RETRY_EXC_ERR);
-			break;
-		}
-		fallthrough;
-	case U4R_WIRE_NAK_NOT_READY:
-		fall_asleep(qp, IB_WC_RETRY_EXC_ERR, u4r_requester_timeout(qp));
-		break;
-	case U4R_WIRE_NAK_SEQUENCE:
-		retransmit(qp, 0);
-		break;
-	case U4R_WIRE_NAK_INVALID_REQUEST:
-		u4r_requester_give_up(qp, IB_WC_REM_INV_REQ_ERR);
-		break;
-	case U4R_WIRE_NAK_ACCESS:
-		if (u4r_qp_is_uc(qp) && u4r_request_operation(request)->type == U4R_WIRE_WRITE)
-			drop_uc_write(qp);
-		else
-			u4r_requester_give_up(qp, IB_WC_REM_ACCESS_ERR);
-		break;
-	default:
-		u4r_requester_give_up(qp, IB_WC_REM_OP_ERR);
-	}
-}
-
-static void complete_executed(struct u4r_qp *qp)
-{
-	const struct u4r_request *request = u4r_request_at(qp, oldest(qp));
-	struct u4r_requester *requester = &qp->requester;
-	u32 earned = request->risked + (HEADER_SIZE + request->length) / ALLOWANCE_SHARE;
-
-	requester->allowance = min(requester->allowance + earned, MAX_ALLOWANCE);
-	if (u4r_request_needs_receive(request)) {
-		requester->receives_needed--;
-		requester->credits -= !!requester->credits;
-	}
-	u4r_request_complete_oldest(qp, IB_WC_SUCCESS);
-}
-
-/* Completes the requests before @msn. Only its answer can complete a READ or an atomic. */
-static bool take_ack(struct u4r_qp *qp, u32 msn)
-{
-	while (oldest(qp) != msn) {
-		if (is_answered(u4r_request_at(qp, oldest(qp))))
-			return false;
-		complete_executed(qp);
-	}
-	qp->requester.nak_status = IB_WC_SUCCESS;
-	return true;
-}
-
-static bool take_read_data(struct u4r_qp *qp, const struct u4r_wire_response *response, u32 payload)
-{
-	struct u4r_requester *requester = &qp->requester;
-	struct u4r_request *request = u4r_request_at(qp, oldest(qp));
-	struct u4r_span span = u4r_request_span(qp, request);
-
-	if (oldest(qp) == requester->cursor || !is_answered(request) ||
-	    le32_to_cpu(response->operand) != requester->read_offset ||
-	    payload > request->length - requester->read_offset)
-		return false;
-	if (!u4r_span_write(&span, requester->read_offset, response->payload, payload,
-			    request->length)) {
-		u4r_qp_dbg(qp, "an lkey no longer allows writing the answer");
-		fail_oldest(qp, IB_WC_LOC_PROT_ERR);
-		return true;
-	}
-	qp->dev->stats.rdma_rx_bytes += payload;
-	requester->read_offset += payload;
-	if (requester->read_offset == request->length) {
-		requester->read_offset = 0;
-		requester->reads--;
-		complete_executed(qp);
-	}
-	return true;
-}
-
-/* Returns false for a response that fits no request. */
-static bool take_response(struct u4r_qp *qp, const struct u4r_wire_response *response, u32 payload)
-{
-	const struct u4r_wire_record *record = &response->message.record;
-	struct u4r_requester *requester = &qp->requester;
-	u32 operand = le32_to_cpu(response->operand);
-	u32 msn = le32_to_cpu(response->message.msn);
-
-	/* A later NAK may name any of the requests that the first has discarded. */
-	if (is_asleep(qp))
-		msn = oldest(qp);
-	if (msn - oldest(qp) > requester->cursor - oldest(qp))
-		return false;
-	switch (record->type) {
-	case U4R_WIRE_ACK:
-		if (is_asleep(qp) || !take_ack(qp, msn))
-			return false;
-		requester->credits = operand;
-		return true;
-	case U4R_WIRE_READ_DATA:
-		return take_ack(qp, msn) && take_read_data(qp, response, payload);
-	case U4R_WIRE_READY:
-		if (!is_asleep(qp))
-			return false;
-		retransmit(qp, operand);
-		return true;
-	default:
-		if (msn == requester->fetched || is_local(qp, u4r_request_at(qp, msn)))
-			return false;
-		qp->dev->stats.refusals_received++;
-		trace_u4r_nak_rx(qp->ibqp.qp_num, msn, u4r_nak_name(record->flags));
-		if (msn == oldest(qp)) {
-			take_nak(qp, record->flags, operand);
-			return true;
-		}
-		u4r_qp_dbg(qp, "the responder went away with requests unanswered");
-		u4r_requester_give_up(qp, IB_WC_RETRY_EXC_ERR);
-		return true;
-	}
-}
-
-static bool concerns(const struct u4r_qp *qp, const struct u4r_wire_message *message)
-{
-	if (message->record.type == U4R_WIRE_READY &&
-	    message->record.flags & U4R_WIRE_READY_CONNECTED)
-		return is_asleep(qp);
-	return may_send(qp) && le32_to_cpu(message->epoch) == qp->requester.epoch;
-}
-
-void u4r_requester_receive(struct u4r_peer *peer, const struct u4r_wire_response *response,
-			   u32 payload)
-{
-	struct u4r_qp *qp = u4r_qp_find(peer, &response->message);
-
-	if (!qp || !concerns(qp, &response->message))
-		return;
-	note_progress(qp);
-	if (take_response(qp, response, payload)) {
-		u4r_requester_kick(qp);
-		return;
-	}
-	u4r_qp_dbg(qp, "a response of type %u fits no request", response->message.record.type);
-	if (is_idle(qp))
-		u4r_qp_fail_fatally(qp);
-	else
-		fail_oldest(qp, IB_WC_BAD_RESP_ERR);
 }

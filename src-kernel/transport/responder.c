@@ -54,6 +54,18 @@ static struct u4r_wire_response response_for(const struct u4r_qp *qp, u8 type, u
 	return response;
 }
 
+static struct u4r_wire_message nak_for(const struct u4r_wire_message *message,
+				       enum u4r_wire_nak_code reason)
+{
+	return (struct u4r_wire_message){
+		.record = { U4R_WIRE_NAK, reason },
+		.dest_qpn = message->src_qpn,
+		.src_qpn = message->dest_qpn,
+		.epoch = message->epoch,
+		.msn = message->msn,
+	};
+}
+
 static void queue_nak(struct u4r_peer *peer, const struct u4r_wire_response *nak)
 {
 	trace_u4r_nak_tx(le32_to_cpu(nak->message.src_qpn), le32_to_cpu(nak->message.msn),
@@ -83,14 +95,13 @@ void u4r_responder_wake(struct u4r_qp *qp)
 void u4r_responder_nak_early(struct u4r_qp *qp)
 {
 	struct u4r_responder *responder = &qp->responder;
-	struct u4r_wire_response response = { .message = {
-						      .record = { U4R_WIRE_NAK,
-								  U4R_WIRE_NAK_NO_QP },
-						      .dest_qpn = cpu_to_le32(responder->early_qpn),
-						      .src_qpn = cpu_to_le32(qp->ibqp.qp_num),
-						      .epoch = cpu_to_le32(responder->early_epoch),
-						      .msn = cpu_to_le32(responder->early_msn),
-					      } };
+	const struct u4r_wire_message request = {
+		.dest_qpn = cpu_to_le32(qp->ibqp.qp_num),
+		.src_qpn = cpu_to_le32(responder->early_qpn),
+		.epoch = cpu_to_le32(responder->early_epoch),
+		.msn = cpu_to_le32(responder->early_msn),
+	};
+	struct u4r_wire_response response = { .message = nak_for(&request, U4R_WIRE_NAK_NO_QP) };
 
 	if (responder->early_peer)
 		queue_nak(responder->early_peer, &response);
@@ -400,18 +411,6 @@ static void execute(struct u4r_qp *qp, const struct u4r_wire_request *request, u
 	}
 }
 
-static struct u4r_wire_message nak_for(const struct u4r_wire_message *message,
-				       enum u4r_wire_nak_code reason)
-{
-	return (struct u4r_wire_message){
-		.record = { U4R_WIRE_NAK, reason },
-		.dest_qpn = message->src_qpn,
-		.src_qpn = message->dest_qpn,
-		.epoch = message->epoch,
-		.msn = message->msn,
-	};
-}
-
 /* There is no QP that could owe this NAK, so the peer does. */
 static void nak_without_qp(struct u4r_peer *peer, const struct u4r_wire_message *message,
 			   enum u4r_wire_nak_code reason)
@@ -426,14 +425,14 @@ static void nak_without_qp(struct u4r_peer *peer, const struct u4r_wire_message 
 	queue_nak(peer, &response);
 }
 
-static const char *why_unconnected(const struct u4r_qp *qp, const struct u4r_peer *peer,
+static const char *why_unconnected(const struct u4r_qp *qp, struct u4r_peer *peer,
 				   const struct u4r_wire_message *message)
 {
 	if (!qp)
 		return "there is no such QP";
 	if (!may_receive(qp))
 		return "the QP is in error";
-	if (qp->peer != peer || qp->attr.dest_qp_num != le32_to_cpu(message->src_qpn))
+	if (!u4r_qp_find(peer, message))
 		return "the QP is not connected to that one";
 	return "one is RC and the other UC";
 }

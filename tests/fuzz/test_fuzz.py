@@ -25,8 +25,8 @@ SHA256 = uuid.UUID("c1c41626-504c-4092-aca9-41f936934328").bytes_le
 FUZZERS = {
     "frames": ("src-kernel/transport", "stream.c records.h responder.c packet.c datagram.c", 80),
     "handshake": ("src-kernel/tb", "cable.c cable_rails.c watchdog.c", 80),
-    "requests": ("src-kernel", "transport/request.c transport/requester.c verbs/mw.c "
-                 "verbs/receive.c verbs/span.c verbs/srq.c", 80),
+    "requests": ("src-kernel", "transport/request.c transport/requester.c transport/completer.c "
+                 "verbs/mw.c verbs/receive.c verbs/span.c verbs/srq.c", 80),
     "efi": ("src-tools", "system/efi.c", 60),
     "signature": ("src-tools", "system/module_file.c", 80),
     "bundle": ("src-tools", "cmd/bundle/load.c", 80),
