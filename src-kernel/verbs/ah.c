@@ -14,11 +14,11 @@ int u4r_ah_create(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_
 	int err;
 
 	if (u4r_udata_check(udata))
-		return -EOPNOTSUPP;
+		return u4r_error(ibah->device, -EOPNOTSUPP, "new AH: unsupported driver data");
 	if (!ibah->sgid_attr)
-		return -EINVAL;
+		return u4r_error(ibah->device, -EINVAL, "new AH: no source GID");
 	if (!u4r_pd_charge(ibah->pd, U4R_QUOTA_AH))
-		return -ENOMEM;
+		return u4r_error(ibah->device, -ENOMEM, "new AH: there are too many");
 	memcpy(ah->route.dmac, attr->roce.dmac, ETH_ALEN);
 	ah->route.sgid = ibah->sgid_attr->gid;
 	ah->route.grh = attr->grh;

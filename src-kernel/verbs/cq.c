@@ -68,7 +68,10 @@ int u4r_cq_resize(struct ib_cq *ibcq, U4R_CQ_SIZE size, struct ib_udata *udata)
 	}
 	u4r_engine_unlock(engine);
 	u4r_queue_free(&other);
-	return err;
+	if (err)
+		return u4r_error(ibcq->device, err, "cannot resize a CQ to %u entries: error %d",
+				 (u32)size, err);
+	return 0;
 }
 
 static bool has_room(struct u4r_cq *cq)

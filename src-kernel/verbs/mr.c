@@ -114,7 +114,8 @@ struct ib_mr *u4r_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 	struct u4r_mr *mr;
 
 	if (!pd->uobject)
-		return ERR_PTR(-EOPNOTSUPP);
+		return u4r_error(pd->device, ERR_PTR(-EOPNOTSUPP),
+				 "new MR: the PD is the kernel's");
 	mr = create_pinned(pd, start, length, iova, access, udata);
 	return IS_ERR(mr) ? ERR_CAST(mr) : u4r_mr_publish(mr);
 }
@@ -129,7 +130,7 @@ struct ib_mr *u4r_mr_register_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u
 	if (fd < 0)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (offset > U64_MAX - length)
-		return ERR_PTR(-EINVAL);
+		return u4r_error(pd->device, ERR_PTR(-EINVAL), "new MR: bad offset %llu", offset);
 	mr = alloc_region(pd, length, iova, access);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
@@ -153,7 +154,8 @@ struct ib_mr *u4r_mr_reregister(struct ib_mr *ibmr, int flags, u64 start, u64 le
 	struct u4r_mr *other, *mr = to_u4r_mr(ibmr);
 
 	if (!mr->umem)
-		return ERR_PTR(-EOPNOTSUPP);
+		return u4r_error(pd->device, ERR_PTR(-EOPNOTSUPP),
+				 "the MR of a dma-buf cannot be registered again");
 	if (!(flags & IB_MR_REREG_TRANS)) {
 		start = mr->umem->address;
 		length = mr->key.length;

@@ -18,7 +18,7 @@ struct ib_mr *u4r_mr_get_dma(struct ib_pd *pd, int access)
 
 	/* That would let the other host at any address. */
 	if (access & U4R_REMOTE_ACCESS)
-		return ERR_PTR(-EOPNOTSUPP);
+		return u4r_error(pd->device, ERR_PTR(-EOPNOTSUPP), "new DMA MR: no remote access");
 	mr = alloc_region(pd, U4R_KEY_REGION);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
@@ -33,9 +33,11 @@ struct ib_mr *u4r_mr_alloc_fast(struct ib_pd *pd, enum ib_mr_type type, u32 max_
 	struct u4r_mr *mr;
 
 	if (type != IB_MR_TYPE_MEM_REG)
-		return ERR_PTR(-EOPNOTSUPP);
+		return u4r_error(pd->device, ERR_PTR(-EOPNOTSUPP), "new MR: unsupported type %d",
+				 type);
 	if (!max_pages || max_pages > U4R_MAX_FAST_PAGES)
-		return ERR_PTR(-EINVAL);
+		return u4r_error(pd->device, ERR_PTR(-EINVAL), "new MR: bad size of %u pages",
+				 max_pages);
 	mr = alloc_region(pd, U4R_KEY_FAST_REGION);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);

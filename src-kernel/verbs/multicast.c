@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "multicast.h"
+#include "qp.h"
 
 static u32 hash_of(const u8 *gid)
 {
@@ -59,7 +60,10 @@ int u4r_multicast_attach(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 	}
 	u4r_engine_unlock(&dev->engine);
 	kfree(spare);
-	return place < U4R_MAX_GROUP_MEMBERS ? 0 : -ENOMEM;
+	if (place == U4R_MAX_GROUP_MEMBERS)
+		return u4r_qp_error(to_u4r_qp(qp), -ENOMEM,
+				    "cannot join %pI6c: too many groups or members", gid);
+	return 0;
 }
 
 int u4r_multicast_detach(struct ib_qp *qp, union ib_gid *gid, u16 lid)
@@ -83,5 +87,5 @@ int u4r_multicast_detach(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 		err = 0;
 	}
 	u4r_engine_unlock(&dev->engine);
-	return err;
+	return err ? u4r_qp_error(to_u4r_qp(qp), err, "it is no member of %pI6c", gid) : 0;
 }

@@ -8,9 +8,9 @@ int u4r_mw_alloc(struct ib_mw *ibmw, struct ib_udata *udata)
 	int err = u4r_udata_check(udata) ?: u4r_udata_respond(udata, NULL, 0);
 
 	if (err)
-		return err;
+		return u4r_error(ibmw->device, err, "new MW: unsupported driver data");
 	if (!u4r_pd_charge(ibmw->pd, U4R_QUOTA_MW))
-		return -ENOMEM;
+		return u4r_error(ibmw->device, -ENOMEM, "new MW: there are too many");
 	mw->key.kind = ibmw->type == IB_MW_TYPE_1 ? U4R_KEY_WINDOW_1 : U4R_KEY_WINDOW_2;
 	mw->key.pd = ibmw->pd;
 	ibmw->rkey = u4r_key_publish(&mw->key);

@@ -212,6 +212,8 @@ int u4r_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	struct u4r_srq *srq = to_u4r_srq(ibsrq);
 	int err = post_receives(&srq->queue, wr, bad);
 
+	if (err)
+		ibdev_dbg(ibsrq->device, "SRQ: cannot post a receive: error %d\n", err);
 	if (asks_for_doorbell(&srq->queue))
 		u4r_engine_ring(&to_u4r_device(ibsrq->device)->engine, &srq->doorbell);
 	return err;

@@ -119,7 +119,7 @@ int u4r_srq_create(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct i
 		return -EOPNOTSUPP;
 	}
 	if (!u4r_pd_charge(ibsrq->pd, U4R_QUOTA_SRQ))
-		return -ENOMEM;
+		return u4r_error(ibsrq->device, -ENOMEM, "new SRQ: there are too many");
 	INIT_LIST_HEAD(&srq->waiters);
 	hrtimer_setup(&srq->timer, u4r_srq_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	srq->doorbell.answer = answer_doorbell;
@@ -174,10 +174,11 @@ int u4r_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 
 	/* A kernel user may be posting, and nothing would keep it out of the old queue. */
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT) || u4r_udata_check(udata) || (resize && !udata))
-		return -EOPNOTSUPP;
+		return u4r_error(ibsrq->device, -EOPNOTSUPP, "SRQ: unsupported change %#x", mask);
 	u4r_srq_query(ibsrq, &old);
 	if (mask & IB_SRQ_LIMIT && attr->srq_limit > (resize ? attr->max_wr : old.max_wr))
-		return -EINVAL;
+		return u4r_error(ibsrq->device, -EINVAL, "SRQ: the limit %u exceeds its size",
+				 attr->srq_limit);
 	err = resize ? create_queue(&other, attr->max_wr, u4r_receive_slot_size(old.max_sge),
 				    udata) :
 		       0;
@@ -189,7 +190,10 @@ int u4r_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 		srq->limit = attr->srq_limit;
 	u4r_engine_unlock(engine);
 	u4r_queue_free(&other);
-	return err;
+	if (err)
+		return u4r_error(ibsrq->device, err, "cannot resize an SRQ to %u entries: error %d",
+				 attr->max_wr, err);
+	return 0;
 }
 
 int u4r_srq_query(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
