@@ -13,21 +13,28 @@ foreach(file IN LISTS driver_files)
   endforeach()
 endforeach()
 
-add_library(native-kernel INTERFACE)
-target_include_directories(native-kernel SYSTEM INTERFACE "${forwards}" .)
-target_include_directories(native-kernel INTERFACE "${PROJECT_SOURCE_DIR}/src-kernel")
+# It lacks <runtime.h> and <thunderbolt.h>, which serial/ and the simulator each provide.
+add_library(native-headers INTERFACE)
+target_include_directories(native-headers SYSTEM INTERFACE "${forwards}" .)
+target_include_directories(native-headers INTERFACE "${PROJECT_SOURCE_DIR}/src-kernel")
 # As the kernel's own build has them.
-target_compile_options(native-kernel INTERFACE -fno-strict-aliasing -fno-strict-overflow
+target_compile_options(native-headers INTERFACE -fno-strict-aliasing -fno-strict-overflow
   -Wno-unused-parameter -Wno-missing-field-initializers -Wno-sign-compare)
+
+add_library(native-kernel INTERFACE)
+target_include_directories(native-kernel SYSTEM INTERFACE serial)
+target_link_libraries(native-kernel INTERFACE native-headers)
 
 set(names ah cq key mr mr_kernel multicast mw qp qp_state queue receive span srq)
 list(TRANSFORM names PREPEND verbs/)
 list(APPEND names core/engine)
 list(TRANSFORM names REPLACE ".+" "${PROJECT_SOURCE_DIR}/src-kernel/\\0.c")
 file(GLOB transport CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src-kernel/transport/*.c")
-add_library(native-driver STATIC EXCLUDE_FROM_ALL ${names} ${transport} host.c kernel/kernel.c
-  kernel/mm.c pair.c rails.c)
-target_link_libraries(native-driver PUBLIC native-kernel)
+add_library(native-sources INTERFACE)
+target_sources(native-sources INTERFACE ${names} ${transport} kernel/kernel.c stubs.c)
+
+add_library(native-driver STATIC EXCLUDE_FROM_ALL host.c pair.c rails.c serial/runtime.c)
+target_link_libraries(native-driver PUBLIC native-kernel PRIVATE native-sources)
 
 add_executable(native-speed speed.c)
 target_link_libraries(native-speed PRIVATE native-driver)

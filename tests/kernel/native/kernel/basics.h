@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Types, arithmetic, memory and lists. There is one thread, so locks only check their use. */
+/* Types, arithmetic, atomics and lists. */
 #ifndef NATIVE_KERNEL_BASICS_H
 #define NATIVE_KERNEL_BASICS_H
 
 #include <assert.h>
 #include <endian.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,13 +16,19 @@
 typedef uint8_t u8, __u8;
 typedef uint16_t u16, __u16, __le16, __be16;
 typedef uint32_t u32, __u32, __le32, __be32;
-typedef unsigned long long u64, __le64, __be64, __aligned_u64;
-typedef int32_t s32;
+typedef unsigned long long u64, __u64, __le64, __be64, __aligned_u64;
+typedef int32_t s32, __s32;
+typedef u64 ktime_t;
 
 #define U16_MAX UINT16_MAX
 #define U32_MAX UINT32_MAX
 #define U64_MAX UINT64_MAX
 #define SZ_1G (1U << 30)
+#define NSEC_PER_USEC 1000ULL
+#define NSEC_PER_MSEC 1000000ULL
+#define NSEC_PER_SEC 1000000000ULL
+#define USEC_PER_MSEC 1000
+#define HZ 1000
 #define PAGE_SHIFT 12
 #define PAGE_SIZE (1UL << PAGE_SHIFT)
 
@@ -103,9 +110,9 @@ typedef int32_t s32;
 
 typedef int atomic_t;
 typedef u64 atomic64_t;
-#define atomic_read(atomic) (*(atomic))
-#define atomic_inc(atomic) (++*(atomic))
-#define atomic_dec(atomic) (--*(atomic))
+#define atomic_read(atomic) READ_ONCE(*(atomic))
+#define atomic_inc(atomic) __sync_add_and_fetch(atomic, 1)
+#define atomic_dec(atomic) __sync_sub_and_fetch(atomic, 1)
 #define atomic_dec_and_test(atomic) (!atomic_dec(atomic))
 #define atomic_add_unless(atomic, step, limit) (*(atomic) != (limit) && (*(atomic) += (step), true))
 #define atomic64_set(atomic, value) (*(atomic) = (value))
@@ -117,18 +124,6 @@ typedef u64 atomic64_t;
 void native_bug(const char *what) __attribute__((noreturn));
 #define BUG_ON(condition) ((condition) ? native_bug(#condition) : (void)0)
 
-typedef int spinlock_t;
-#define spin_lock_init(lock) (*(lock) = 0)
-#define spin_lock_bh(lock) BUG_ON(xchg(lock, 1))
-#define spin_unlock_bh(lock) smp_store_release(lock, 0)
-#define spin_lock_irqsave(lock, flags) ((flags) = 0, spin_lock_bh(lock))
-#define spin_unlock_irqrestore(lock, flags) ((void)(flags), spin_unlock_bh(lock))
-#define lockdep_assert_held(lock) BUG_ON(!*(lock))
-#define irqs_disabled() false
-#define local_bh_disable()
-#define local_bh_enable()
-#define smp_processor_id() 0
-
 enum {
 	GFP_KERNEL,
 	GFP_KERNEL_ACCOUNT,
@@ -136,16 +131,10 @@ enum {
 	__GFP_NOWARN,
 	__GFP_ZERO
 };
-/* While this is set, there is no memory for those who cannot sleep. */
-extern bool native_atomic_fails;
-#define kmalloc(size, flags) (native_atomic_fails && (flags) != GFP_KERNEL ? NULL : malloc(size))
-#define kvmalloc_array(count, size, flags) malloc((count) * (size))
-#define kvcalloc(count, size, flags) calloc(count, size)
-#define kzalloc(size, flags) calloc(1, size)
+
 #define kvzalloc kzalloc
-#define kfree free
-#define kvfree free
-#define vfree free
+#define kvfree kfree
+#define vfree kfree
 #define copy_to_user(to, from, size) ((size) && !memcpy(to, from, size))
 #define clear_user(to, size) ((size) && !memset(to, 0, size))
 
@@ -239,33 +228,18 @@ struct llist_head {
 	struct llist_node *first;
 };
 
+static inline void llist_add(struct llist_node *node, struct llist_head *head)
+{
+	do
+		node->next = READ_ONCE(head->first);
+	while (cmpxchg(&head->first, node->next, node) != node->next);
+}
+
 #define init_llist_head(head) ((head)->first = NULL)
 #define llist_empty(head) (!(head)->first)
-#define llist_add(node, head) ((node)->next = xchg(&(head)->first, node))
 #define llist_del_all(head) xchg(&(head)->first, NULL)
 #define llist_for_each_entry_safe(entry, spare, first, member) \
 	(void)&(spare);                                        \
 	FOR_EACH_NODE(entry, first, NULL, member)
-
-/* Only for small numbers, which it hands out in turn. */
-struct xarray {
-	void *entries[64];
-	spinlock_t lock;
-};
-
-int native_xa_alloc(struct xarray *array, u32 *index, void *entry);
-#define xa_init_flags(array, flags)
-#define xa_load(array, index) \
-	((index) < ARRAY_SIZE((array)->entries) ? (array)->entries[index] : NULL)
-#define xa_insert(array, index, entry, flags) ((array)->entries[index] = (entry), 0)
-#define xa_alloc_cyclic(array, index, entry, ...) native_xa_alloc(array, index, entry)
-#define __xa_alloc xa_alloc_cyclic
-#define xa_erase(array, index) ((array)->entries[index] = NULL)
-#define __xa_erase xa_erase
-#define xa_lock_irqsave(array, flags) spin_lock_irqsave(&(array)->lock, flags)
-#define xa_unlock_irqrestore(array, flags) spin_unlock_irqrestore(&(array)->lock, flags)
-#define xa_for_each(array, index, entry)                                     \
-	for ((index) = 0; (index) < ARRAY_SIZE((array)->entries); (index)++) \
-		if (((entry) = (array)->entries[index]))
 
 #endif

@@ -1,85 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Time, devices and packets. Time moves only by native_wait(). */
+/* Time, devices and packets. */
 #ifndef NATIVE_KERNEL_DEVICES_H
 #define NATIVE_KERNEL_DEVICES_H
 
-#include "basics.h"
+#include <runtime.h>
 
-#define NSEC_PER_USEC 1000ULL
-#define NSEC_PER_MSEC 1000000ULL
-#define NSEC_PER_SEC 1000000000ULL
-#define HZ 1000
-
-extern u64 native_now;
-typedef u64 ktime_t;
-#define ktime_get() native_now
-#define ktime_get_ns() native_now
+#define ktime_get ktime_get_ns
 #define ktime_add_ns(time, ns) ((time) + (ns))
 #define ktime_to_ns(time) (time)
 #define ns_to_ktime(ns) (ns)
-#define jiffies (native_now / NSEC_PER_MSEC)
+#define jiffies (ktime_get_ns() / NSEC_PER_MSEC)
 #define get_jiffies_64() jiffies
 #define msecs_to_jiffies(ms) (ms)
 #define time_after(a, b) ((a) > (b))
 #define time_before(a, b) ((a) < (b))
-
-enum hrtimer_restart {
-	HRTIMER_NORESTART
-};
-
-struct hrtimer {
-	struct list_head queued;
-	ktime_t expires;
-	enum hrtimer_restart (*function)(struct hrtimer *timer);
-};
-
-void native_timer_start(struct hrtimer *timer, ktime_t expires);
-/* Runs each timer that falls due meanwhile, up to @limit of them. */
-void native_wait(u64 ns, unsigned int limit);
-#define HAVE_HRTIMER_SETUP
-#define hrtimer_setup(timer, handler, ...) \
-	(INIT_LIST_HEAD(&(timer)->queued), (timer)->function = (handler))
-#define hrtimer_start(timer, expires, mode) native_timer_start(timer, expires)
-#define hrtimer_cancel(timer) list_del_init(&(timer)->queued)
-#define hrtimer_is_queued(timer) (!list_empty(&(timer)->queued))
-#define hrtimer_get_expires(timer) ((timer)->expires)
-
-/* A scheduled poll is a timer that is due at once. */
-struct napi_struct {
-	struct hrtimer timer;
-	int (*poll)(struct napi_struct *napi, int budget);
-};
-
-enum hrtimer_restart native_napi_run(struct hrtimer *timer);
-#define netif_napi_add(netdev, napi, handler) \
-	(hrtimer_setup(&(napi)->timer, native_napi_run, 0), (napi)->poll = (handler))
-#define napi_schedule(napi) native_timer_start(&(napi)->timer, native_now)
-#define napi_disable(napi) hrtimer_cancel(&(napi)->timer)
-#define napi_complete_done(napi, done) (void)0
-#define napi_enable(napi)
-#define netif_napi_del(napi)
-
-struct irq_work {
-	void (*function)(struct irq_work *work);
-};
-
-#define init_irq_work(work, handler) ((work)->function = (handler))
-#define irq_work_queue(work) (work)->function(work)
-#define irq_work_sync(work)
-
-/* Its owner runs it. */
-struct work_struct {
-	void (*function)(struct work_struct *work);
-};
-
-struct delayed_work {
-	struct work_struct work;
-};
-
-typedef void (*work_func_t)(struct work_struct *work);
-#define queue_delayed_work(queue, work, delay) (void)(queue)
-#define wake_up_var(variable) (void)0
-#define wait_var_event_timeout(...)
 
 struct device {
 	struct device *parent;

@@ -3,14 +3,9 @@
 
 #include "verbs.h"
 
-#define NAPI_BUDGET 64
-
-bool native_atomic_fails;
 u32 native_random;
-u64 native_now;
-
-/* In the order in which they fall due. */
-static struct list_head timers = { &timers, &timers };
+struct mm_struct native_mm;
+struct vm_area_struct native_driver_area;
 
 void native_bug(const char *what)
 {
@@ -25,45 +20,6 @@ int native_xa_alloc(struct xarray *array, u32 *index, void *entry)
 			return xa_insert(array, *index, entry, 0);
 	}
 	return -EBUSY;
-}
-
-static struct hrtimer *timer_of(struct list_head *node)
-{
-	return container_of(node, struct hrtimer, queued);
-}
-
-void native_timer_start(struct hrtimer *timer, ktime_t expires)
-{
-	struct list_head *later;
-
-	hrtimer_cancel(timer);
-	timer->expires = expires;
-	for (later = timers.next; later != &timers && timer_of(later)->expires <= expires;)
-		later = later->next;
-	list_add_tail(&timer->queued, later);
-}
-
-void native_wait(u64 ns, unsigned int limit)
-{
-	const u64 end = native_now + ns;
-
-	while (limit-- && !list_empty(&timers) && timer_of(timers.next)->expires <= end) {
-		struct hrtimer *timer = timer_of(timers.next);
-
-		native_now = max(native_now, timer->expires);
-		hrtimer_cancel(timer);
-		timer->function(timer);
-	}
-	native_now = end;
-}
-
-enum hrtimer_restart native_napi_run(struct hrtimer *timer)
-{
-	struct napi_struct *napi = container_of(timer, struct napi_struct, timer);
-
-	if (napi->poll(napi, NAPI_BUDGET) >= NAPI_BUDGET)
-		napi_schedule(napi);
-	return HRTIMER_NORESTART;
 }
 
 struct sk_buff *native_skb_alloc(u32 size)

@@ -3,19 +3,18 @@
 #ifndef NATIVE_KERNEL_MM_H
 #define NATIVE_KERNEL_MM_H
 
-#include "basics.h"
+#include <runtime.h>
 
 /* clang-format off */
 struct page;
 struct file { u8 *f_mapping; };
-struct vm_area_struct { unsigned long vm_start, vm_end, vm_pgoff, vm_flags; };
+struct vm_area_struct { unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
+			struct file *vm_file; };
 struct mm_struct { atomic64_t pinned_vm; };
-struct task_struct { struct mm_struct *mm; };
 /* clang-format on */
 
 /* There is one process, on which no limit holds. */
 extern struct mm_struct native_mm;
-#define current (&(struct task_struct){ &native_mm })
 #define rlimit(resource) U64_MAX
 #define capable(capability) false
 #define mmgrab(mm) (void)(mm)
@@ -41,24 +40,19 @@ static inline struct vm_area_struct *find_vma_intersection(struct mm_struct *mm,
 	return start < area->vm_end && end > area->vm_start ? area : NULL;
 }
 
-/* The barriers for write-combined memory. A test can watch the one for stores. */
-extern void (*native_on_wmb)(void);
-#define wmb() (native_on_wmb ? native_on_wmb() : smp_mb())
-#define rmb() smp_mb()
-
 static inline struct file *shmem_file_setup(const char *name, size_t size, unsigned long flags)
 {
 	struct file *file = malloc(sizeof(*file));
 
 	BUG_ON(!file);
-	file->f_mapping = calloc(1, size);
+	file->f_mapping = kzalloc(size, GFP_KERNEL);
 	BUG_ON(!file->f_mapping);
 	return file;
 }
 
 static inline void fput(struct file *file)
 {
-	free(file->f_mapping);
+	kfree(file->f_mapping);
 	free(file);
 }
 
@@ -72,6 +66,6 @@ static inline void fput(struct file *file)
 #define vmap(pages, ...) ((pages)[0])
 #define vunmap(memory)
 #define call_mmap(file, area) 0
-#define vma_set_file(area, file) (void)(file)
+#define vma_set_file(area, file) ((area)->vm_file = (file))
 
 #endif

@@ -3,8 +3,10 @@
 #ifndef NATIVE_KERNEL_VERBS_H
 #define NATIVE_KERNEL_VERBS_H
 
+#include <thunderbolt.h>
+
 #include "mm.h"
-#include "thunderbolt.h"
+#include "xarray.h"
 
 /* clang-format off */
 enum ib_qp_type { IB_QPT_GSI = 1, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD };
@@ -71,7 +73,7 @@ struct ib_pd { struct ib_device *device; void *uobject; };
 struct ib_ah { struct ib_device *device; struct ib_pd *pd; const struct ib_gid_attr *sgid_attr;
 	       int type; };
 struct ib_mr { u32 lkey, rkey, page_size; u64 iova, length; };
-struct ib_mw { struct ib_pd *pd; u32 rkey; int type; };
+struct ib_mw { struct ib_pd *pd; u32 rkey; int type; struct ib_device *device; };
 struct ib_cq { struct ib_device *device; void *uobject, *cq_context; int cqe;
 	       ib_event_fn *event_handler; void (*comp_handler)(struct ib_cq *cq, void *context); };
 struct ib_srq { struct ib_device *device; struct ib_pd *pd; void *srq_context;
@@ -113,11 +115,11 @@ struct ib_umem *ib_umem_get(struct ib_device *device, u64 start, u64 length, int
 #define sg_page_iter_page(iter) ((void *)(iter)->page)
 #define ib_sg_to_pages(mr, list, count, offset, add) ((void)(add), -EINVAL)
 
-/* Nothing is mapped: the tests use the queues in place. */
+/* An entry's offset is its address. */
 #define rdma_user_mmap_entry_insert(context, entry, size) ((void)(context), 0)
 #define rdma_user_mmap_entry_remove u4r_queue_mmap_free
-#define rdma_user_mmap_get_offset(entry) 0
-#define rdma_user_mmap_entry_get(context, area) NULL
+#define rdma_user_mmap_get_offset(entry) ((uintptr_t)(entry))
+#define rdma_user_mmap_entry_get(context, area) ((void *)(area)->vm_pgoff)
 #define rdma_user_mmap_entry_put(entry)
 
 bool native_may_move_qp(enum ib_qp_state from, enum ib_qp_state to);

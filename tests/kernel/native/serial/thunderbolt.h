@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the handshake uses of the Thunderbolt core. */
-#ifndef NATIVE_KERNEL_THUNDERBOLT_H
-#define NATIVE_KERNEL_THUNDERBOLT_H
+#ifndef NATIVE_SERIAL_THUNDERBOLT_H
+#define NATIVE_SERIAL_THUNDERBOLT_H
 
-#include "devices.h"
+#include <kernel/devices.h>
 
 struct tb {
 	struct device dev;

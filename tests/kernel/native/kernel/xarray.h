@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef NATIVE_KERNEL_XARRAY_H
+#define NATIVE_KERNEL_XARRAY_H
+
+#include <runtime.h>
+
+/* Only for small numbers, which it hands out in turn. */
+struct xarray {
+	void *entries[64];
+	spinlock_t lock;
+};
+
+int native_xa_alloc(struct xarray *array, u32 *index, void *entry);
+#define xa_init_flags(array, flags)
+#define xa_load(array, index) \
+	((index) < ARRAY_SIZE((array)->entries) ? (array)->entries[index] : NULL)
+#define xa_insert(array, index, entry, flags) ((array)->entries[index] = (entry), 0)
+#define xa_alloc_cyclic(array, index, entry, ...) native_xa_alloc(array, index, entry)
+#define __xa_alloc xa_alloc_cyclic
+#define xa_erase(array, index) ((array)->entries[index] = NULL)
+#define __xa_erase xa_erase
+#define xa_lock_irqsave(array, flags) spin_lock_irqsave(&(array)->lock, flags)
+#define xa_unlock_irqrestore(array, flags) spin_unlock_irqrestore(&(array)->lock, flags)
+#define xa_for_each(array, index, entry)                                     \
+	for ((index) = 0; (index) < ARRAY_SIZE((array)->entries); (index)++) \
+		if (((entry) = (array)->entries[index]))
+
+#endif
