@@ -14,6 +14,8 @@ function(embed_lines name file)
   file(CONFIGURE OUTPUT "embedded/${name}.h" @ONLY
     CONTENT "static const char *const @name@[] = {\n\"@lines@\"\n};\n")
 endfunction()
+include("${PROJECT_SOURCE_DIR}/abi-matrix/families.cmake")
+write_family_rows(embedded/families.h)
 embed_lines(kernels "${PROJECT_SOURCE_DIR}/abi-matrix/kernels")
 embed_lines(words "${CMAKE_CURRENT_SOURCE_DIR}/cmd/bundle/words.txt")
 

@@ -19,7 +19,6 @@ os_release() {
 		sed 's/[[:space:]]#.*//' | tr '[:upper:]' '[:lower:]' | tr -cd 'a-z0-9._: \t-' | one_line
 }
 
-# Sets $family to the table's name for this distribution or its parent, and $manager.
 identify_distribution() {
 	os_release_file=$(locate /etc/os-release)
 	[ -f "$os_release_file" ] || os_release_file=$(locate /usr/lib/os-release)
@@ -30,20 +29,25 @@ identify_distribution() {
 	[ -n "$os_id" ] || fail "$os_release_file has no line with ID=, so the distribution is unknown."
 	refuse_immutable_system
 
-	# Oracle Linux has only "fedora" in its ID_LIKE, so the RHEL family is matched first.
-	case " $os_id $(os_release ID_LIKE) $(os_release PLATFORM_ID) " in
-	*" ubuntu "*) family=ubuntu manager=apt ;;
-	*" debian "*) family=debian manager=apt ;;
-	*" rhel "* | *" centos "* | *" ol "* | *" platform:el"*) family=rhel manager=dnf ;;
-	*" fedora "*) family=fedora manager=dnf ;;
-	*" arch "* | *" archlinux "* | *" manjaro "* | *" cachyos "*) family=arch manager=pacman ;;
-	*)
+	choose_family ||
 		fail "this system, '$os_id', is not Debian, Ubuntu, Fedora, RHEL, Arch or derived from them." \
 			"$other_systems"
-		;;
-	esac
 	choose_release
 	"${manager}_name_files"
+}
+
+# Sets $family and $manager from the first row of abi-matrix/families that names this system.
+choose_family() {
+	platform=$(os_release PLATFORM_ID)
+	os_words="$os_id $(os_release ID_LIKE) ${platform%%[0-9]*}"
+	while read -r family manager row_words; do
+		for word in $row_words; do
+			! contains "$os_words" "$word" || return 0
+		done
+	done <<EOF
+$families
+EOF
+	return 1
 }
 
 refuse_immutable_system() {

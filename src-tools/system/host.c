@@ -8,6 +8,15 @@
 #include "util/macros.h"
 #include "util/process.h"
 
+/* The rows of abi-matrix/families. */
+static const struct {
+	enum family family;
+	const char *manager;
+	const char *words;
+} families[] = {
+#include "families.h"
+};
+
 void os_release_get(const char *root, const char *name, char value[PATH_MAX])
 {
 	*value = '\0';
@@ -17,30 +26,34 @@ void os_release_get(const char *root, const char *name, char value[PATH_MAX])
 		       name, NULL, value);
 }
 
-/* Tries the ids in the installer's order, since RHEL's ID_LIKE has Fedora, and Ubuntu's Debian. */
 static enum family read_family(const char *root)
 {
-	static const struct {
-		const char *id;
-		enum family family;
-	} families[] = {
-		{ "ubuntu", FAMILY_UBUNTU }, { "debian", FAMILY_DEBIAN },
-		{ "rhel", FAMILY_RHEL },     { "centos", FAMILY_RHEL },
-		{ "ol", FAMILY_RHEL },	     { "fedora", FAMILY_FEDORA },
-		{ "arch", FAMILY_ARCH },     { "archlinux", FAMILY_ARCH },
-		{ "manjaro", FAMILY_ARCH },  { "cachyos", FAMILY_ARCH },
-	};
-	char id[PATH_MAX], like[PATH_MAX], words[SENTENCE_SIZE];
+	char id[PATH_MAX], like[PATH_MAX], platform[PATH_MAX], words[SENTENCE_SIZE];
 
 	os_release_get(root, "ID", id);
 	os_release_get(root, "ID_LIKE", like);
-	SET_TEXT(words, "%s %s", id, like);
+	os_release_get(root, "PLATFORM_ID", platform);
+	platform[strcspn(platform, "0123456789")] = '\0';
+	SET_TEXT(words, "%s %s %s", id, like, platform);
 	for (char *at = words; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		if (text_lists(words, " ", families[i].id))
-			return families[i].family;
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		char known[SENTENCE_SIZE], *rest = known, *word;
+
+		SET_TEXT(known, "%s", families[i].words);
+		while ((word = strtok_r(NULL, " ", &rest)))
+			if (text_lists(words, " ", word))
+				return families[i].family;
+	}
 	return FAMILY_UNKNOWN;
+}
+
+const char *family_manager(enum family family)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		if (families[i].family == family)
+			return families[i].manager;
+	return "apt";
 }
 
 static enum way_to_root find_way_to_root(void)

@@ -5,6 +5,7 @@
 #include "util/root.h"
 #include "util/text.h"
 
+/* The families of abi-matrix/families. */
 enum family {
 	FAMILY_UNKNOWN,
 	FAMILY_DEBIAN,
@@ -42,6 +43,8 @@ struct host_state {
 	bool is_live;
 };
 
+/* Gives "apt", "dnf" or "pacman". An unknown family gets the names of apt's packages as a hint. */
+const char *family_manager(enum family family);
 void os_release_get(const char *root, const char *name, char value[PATH_MAX]);
 void host_read(const char *root, struct host_state *host);
 

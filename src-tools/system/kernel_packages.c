@@ -39,11 +39,6 @@ static void expand(const char *template, const char *release, const regmatch_t g
 void kernel_package_name(enum family family, const char *release, enum kernel_package which,
 			 char name[SENTENCE_SIZE])
 {
-	static const char *const managers[] = {
-		[FAMILY_UNKNOWN] = "apt", [FAMILY_DEBIAN] = "apt", [FAMILY_UBUNTU] = "apt",
-		[FAMILY_FEDORA] = "dnf",  [FAMILY_RHEL] = "dnf",   [FAMILY_ARCH] = "pacman",
-	};
-
 	*name = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
 		char row[SENTENCE_SIZE], *rest = row, *columns[PACKAGE_MODULES + 1];
@@ -52,7 +47,7 @@ void kernel_package_name(enum family family, const char *release, enum kernel_pa
 		SET_TEXT(row, "%s", kernels[i]);
 		for (size_t column = 0; column < ARRAY_SIZE(columns); column++)
 			columns[column] = strtok_r(NULL, " ", &rest);
-		if (strcmp(columns[0], managers[family]) != 0 ||
+		if (strcmp(columns[0], family_manager(family)) != 0 ||
 		    !matches(columns[1], release, groups))
 			continue;
 		if (strcmp(columns[which], "-") != 0)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The rows of abi-matrix/distributions."""
+"""The rows of abi-matrix/distributions and abi-matrix/families."""
 
 from dataclasses import dataclass
 
@@ -33,3 +33,7 @@ RELEASES = [Release(*line.split())
             if line and not line.startswith("#")]
 RUN = [release for release in RELEASES if release.source]
 SUFFIXES = sorted({release.suffix for release in RELEASES})
+# The manager and the os-release words of each family.
+FAMILIES = {family: (manager, words) for family, manager, *words in (
+    line.split() for line in (CHECKOUT / "abi-matrix/families").read_text().splitlines()
+    if line and not line.startswith("#"))}

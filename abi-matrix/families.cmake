@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Writes the rows of "families" to ${header}, as initializers: { FAMILY_NAME, "manager", "words" }.
+function(write_family_rows header)
+  set(table "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/families")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${table}")
+  file(STRINGS "${table}" rows REGEX "^[a-z]")
+  set(initializers "")
+  foreach(row IN LISTS rows)
+    if(NOT row MATCHES "^([a-z]+) +(apt|dnf|pacman) +([a-z0-9._: -]+)$")
+      message(FATAL_ERROR "${table} has a malformed row: ${row}")
+    endif()
+    string(TOUPPER "FAMILY_${CMAKE_MATCH_1}" family)
+    string(APPEND initializers "{ ${family}, \"${CMAKE_MATCH_2}\", \"${CMAKE_MATCH_3}\" },\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${header}" CONTENT "@initializers@" @ONLY)
+endfunction()
