@@ -3,11 +3,13 @@
 
 # Tells our commands in dnf's log from the user's.
 DNF_TAG=--comment=usb4-rdma-install
+DNF_USER_FILE=/etc/dnf/vars/usb4_rdma_user
+DNF_PASSWORD_FILE=/etc/dnf/vars/usb4_rdma_password
 
 dnf_name_files() {
 	package_format=rpm gpg_package=gnupg2 key_export_options=--armor
 	source_file=/etc/yum.repos.d/usb4-rdma.repo key_file=/etc/pki/rpm-gpg/RPM-GPG-KEY-usb4-rdma
-	credentials_path="/etc/dnf/vars/usb4_rdma_user /etc/dnf/vars/usb4_rdma_password"
+	credentials_path="$DNF_USER_FILE $DNF_PASSWORD_FILE"
 }
 
 dnf_list() {
@@ -185,12 +187,12 @@ dnf_store_source() {
 		write_file "$source_file" "$1"
 		return
 	fi
-	run mkdir -p /etc/dnf/vars
-	write_secret /etc/dnf/vars/usb4_rdma_user "$(repository_user)"
-	write_secret /etc/dnf/vars/usb4_rdma_password "$(repository_password)"
+	run mkdir -p "${DNF_USER_FILE%/*}"
+	write_secret $DNF_USER_FILE "$(repository_user)"
+	write_secret $DNF_PASSWORD_FILE "$(repository_password)"
 	write_file "$source_file" "$1
-username=\$usb4_rdma_user
-password=\$usb4_rdma_password
+username=\$${DNF_USER_FILE##*/}
+password=\$${DNF_PASSWORD_FILE##*/}
 skip_if_unavailable=1"
 }
 

@@ -8,10 +8,16 @@ dnf_headers_for() {
 	kernel_package headers "$1"
 }
 
-# What the plan shows. complete_rpm_kernels corrects it once dnf's lists are there.
+# installed_kernel_versions FLAVOUR
+installed_kernel_versions() {
+	installed_versions "$1-core" | cut -d' ' -f2
+}
+
+# A guess for the plan, which is made without dnf's lists. match_flavour replaces it with a version
+# that is on offer.
 dnf_tracking_headers() {
 	set -- "$(kernel_package kernel "${kernels##* }")" "$(kernel_package headers "${kernels##* }")"
-	held=$(installed_versions "$1-core" | cut -d' ' -f2 | newest)
+	held=$(installed_kernel_versions "$1" | newest)
 	[ "$1" = kernel-uek ] || is_installed "$1-devel-matched" ||
 		echo "$1-devel-matched-${held:-${2#"$1"-devel-}}"
 }
@@ -30,8 +36,7 @@ whole_kernel() {
 match_flavour() {
 	offered=$(dnf_offered_releases "$1-devel-matched")
 	[ -n "$offered" ] || return 0
-	held=$(installed_versions "$1-core" | cut -d' ' -f2)
-	match=$(lines "$(in_both "$offered" "$held")" | newest)
+	match=$(lines "$(in_both "$offered" "$(installed_kernel_versions "$1")")" | newest)
 	if [ -z "$match" ]; then
 		match=$(lines "$offered" | newest)
 		missing="$missing $(whole_kernel "$1" "$match")"

@@ -308,6 +308,14 @@ def test_plan_shows_no_password(script: Path, root: Path, system: str) -> None:
     assert not re.search("molly|s3cret", made.text)
 
 
+def test_dnf_reads_the_password_from_where_it_is_stored(script: Path, root: Path) -> None:
+    made = plan(script, make_tree(root, "fedora-43"), "--provider-only",
+                "--repo", "https://molly:s3cret@example.org/a")
+    assert re.findall(r"go to /etc/dnf/vars/(\w+)", made.text) == re.findall(
+        r"^(?:username|password)=\$(\w+)$", made.text, re.MULTILINE) == [
+        "usb4_rdma_user", "usb4_rdma_password"]
+
+
 @pytest.mark.parametrize(("system", "kernel", "package"), [
     ("ubuntu-24.04", "6.8.0-87-generic", "linux-modules-extra-6.8.0-87-generic"),
     ("fedora-43", "6.17.1-300.fc43.x86_64", "kernel-modules-6.17.1-300.fc43.x86_64")])
