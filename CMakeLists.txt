@@ -41,6 +41,7 @@ if(BUILD_TESTING)
   add_subdirectory(tests/verbs)
 endif()
 
+include(pkg-common/maintainer.cmake)
 include(pkg-common/repo.cmake)
 include(pkg-deb/deb.cmake)
 include(pkg-rpm/rpm.cmake)

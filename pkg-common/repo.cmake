@@ -16,7 +16,7 @@ endif()
 
 add_custom_target(repo
   COMMAND "${CMAKE_COMMAND}" -E make_directory "${PROJECT_BINARY_DIR}/dist"
-  COMMAND "${CMAKE_CURRENT_LIST_DIR}/make-repository"
+  COMMAND ${WITH_MAINTAINER} "${CMAKE_CURRENT_LIST_DIR}/make-repository"
           "--url=${USB4_RDMA_REPO_URL}" "--key=${USB4_RDMA_REPO_KEY}" ${repo_options}
           "${USB4_RDMA_REPO_DIR}" "${PROJECT_BINARY_DIR}/dist"
   COMMENT "Adding the packages in ${PROJECT_BINARY_DIR}/dist to ${USB4_RDMA_REPO_DIR}"

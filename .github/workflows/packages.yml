@@ -13,6 +13,9 @@ on:
 permissions:
   contents: read
 
+env:
+  USB4_RDMA_MAINTAINER: ${{ vars.MAINTAINER }}
+
 jobs:
   test:
     runs-on: ubuntu-24.04
@@ -55,7 +58,7 @@ jobs:
         id: build
         run: |
           docker run --rm --volume "$PWD:/checkout:ro" --volume "$RUNNER_TEMP/dist:/dist" \
-            "$IMAGE" /checkout/.github/scripts/build-packages /dist
+            --env USB4_RDMA_MAINTAINER "$IMAGE" /checkout/.github/scripts/build-packages /dist
           echo "name=${IMAGE/:/-}-$(uname -m)" >>"$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v4
         with:
@@ -146,7 +149,8 @@ jobs:
         run: |
           docker run --rm --volume "$PWD:/checkout" --workdir /checkout \
             --env REPO_ALSO_TRUST --env REPO_KEY --env REPO_SECRET_KEY --env REPO_URL \
-            debian:13 .github/scripts/sign-repositories build/repo build/dist
+            --env USB4_RDMA_MAINTAINER debian:13 .github/scripts/sign-repositories \
+            build/repo build/dist
           sudo chown -R "$(id -u)" build/repo
       - name: Push the repositories
         working-directory: build/repo

@@ -13,11 +13,13 @@ from tests.support.installed import installed_layer
 from tests.support.product import LIMITS, MODULE, PACKAGES, VERSION
 from tests.support.systems import Systems, files_of_ours
 
+MAINTAINER = "Test Builder <builder@example.org>"
+
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory: pytest.TempPathFactory) -> Path:
     directory = tmp_path_factory.mktemp("build")
-    cache.tool("cmake", "-S", CHECKOUT, "-B", directory)
+    cache.tool("cmake", "-S", CHECKOUT, "-B", directory, f"-DUSB4_RDMA_MAINTAINER={MAINTAINER}")
     cache.tool("cmake", "--build", directory, "--target", "deb")
     return directory
 
@@ -25,6 +27,11 @@ def build(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_deb_target_writes_the_four_packages(build: Path) -> None:
     assert {tuple(deb.name.split("_")[:2]) for deb in (build / "dist").iterdir()} == {
         (package, VERSION) for package in PACKAGES}
+
+
+def test_packages_name_the_maintainer_that_was_set(build: Path) -> None:
+    for deb in (build / "dist").iterdir():
+        assert cache.tool("dpkg-deb", "--field", deb, "Maintainer") == f"{MAINTAINER}\n"
 
 
 def test_lintian_is_content(build: Path) -> None:

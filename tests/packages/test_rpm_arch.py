@@ -19,6 +19,7 @@ from tests.support.systems import Systems
 pytestmark = pytest.mark.slow
 
 URL = "http://127.0.0.1/unused"
+MAINTAINER = "Test Builder <builder@example.org>"
 
 
 @dataclass
@@ -98,6 +99,13 @@ def test_packages_carry_licences_and_manual_pages(system: StandInSystem, scratch
         assert f"/{path}\n" in files
 
 
+def test_packages_of_a_build_without_the_setting_name_no_maintainer(
+        system: StandInSystem, scratch: Path) -> None:
+    reader = "rpm -qp --changelog {}" if system.format == "rpm" else "bsdtar -xOf {} .PKGINFO"
+    for package in real_packages(system, scratch).iterdir():
+        assert "Local build <" in system.run(reader.format(package)).stdout
+
+
 def test_rpmlint_is_content(fedora: StandInSystem, scratch: Path,
                             publisher_on: Callable[..., Publisher]) -> None:
     publisher = publisher_on(fedora)
@@ -118,10 +126,11 @@ def test_rhel_9_gets_no_module_and_a_directory_of_its_own(
         fedora: StandInSystem, scratch: Path, room: Path,
         publisher_on: Callable[..., Publisher]) -> None:
     fedora.run(f"""set -e
-        export HOME=$(mktemp -d)
+        export HOME=$(mktemp -d) USB4_RDMA_MAINTAINER='{MAINTAINER}'
         printf '%s\\n' '%rhel 9' '%dist .el9' >~/.rpmmacros
         {unchanged_sources(scratch)}/pkg-rpm/build-packages ~/build {room}/packages""")
     assert "dkms" not in fedora.run(f"rpm -qp --requires {room}/packages/*.x86_64.rpm").stdout
+    assert MAINTAINER in fedora.run(f"rpm -qp --changelog {room}/packages/*.src.rpm").stdout
     publisher = publisher_on(fedora)
     publisher.publish(room / "packages", options="")
     assert set(packages_in(publisher.repository / "rpm/el/9")) == {

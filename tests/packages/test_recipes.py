@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the three formats' recipes and scriptlets show without being built."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.lab.usb4lab import CHECKOUT
+
+
+def run_with_maintainer(value, script, *arguments):
+    return subprocess.run([CHECKOUT / script, *arguments], capture_output=True, text=True,
+                          env={**os.environ, "USB4_RDMA_MAINTAINER": value})
+
+
+@pytest.mark.parametrize(("value", "printed"), [
+    ("", "Local build <nobody@local-build.invalid>"),
+    ("Zoë O'Test (CI/CD) <z+x@example.org>", "Zoë O'Test (CI/CD) <z+x@example.org>")])
+def test_maintainer_is_the_setting_or_nobody(value, printed):
+    assert run_with_maintainer(value, "pkg-common/maintainer").stdout == f"{printed}\n"
+
+
+@pytest.mark.parametrize("kind", ["deb", "rpm", "arch"])
+def test_malformed_maintainer_stops_the_build(tmp_path, kind):
+    for value in ("Name", "a@example.org", "<a@example.org>", "A <a>", "A <a@example.org> b",
+                  "A\nB: <a@example.org>", "A <a@example.org> <b@example.org>",
+                  *(f"A{sign}B <a@example.org>" for sign in "&|\\%$,")):
+        done = run_with_maintainer(value, f"pkg-{kind}/build-packages", tmp_path, tmp_path)
+        assert done.returncode == 2 and "'Name <user@host>'" in done.stderr, value
+    assert list(tmp_path.iterdir()) == []
