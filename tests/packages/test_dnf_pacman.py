@@ -235,8 +235,17 @@ def test_takeover_from_0_3_4(story: Story, scratch: Path) -> None:
         system.run("repo-remove /srv/distribution/distribution.db.tar.gz"
                    f" {DKMS_PACKAGE} usb4-rdma-provider")
     assert dkms_status(system.layer) == installed_for(story.first_kernel, version="0.3.4")
+    if system.format == "rpm":
+        # A version that was added by hand from a directory which is gone, parents and all.
+        system.run(f"""set -e
+            mkdir -p /opt/gone/src && cp -R {source} /opt/gone/src/thunderbolt-ibverbs-0.2.0
+            sed -i s/0.3.4/0.2.0/ /opt/gone/src/*/dkms.conf
+            dkms add --sourcetree /opt/gone/src thunderbolt-ibverbs/0.2.0
+            rm -r /opt/gone""")
 
     story.do("install", "usb4-rdma")
+    system.run("test ! -e /opt/gone && test -d /opt")
+    assert [path for path in story.left_behind() if re.search(r"0\.[23]\.", path)] == []
     assert story.ours() == dict.fromkeys(PACKAGES, OLDER_VERSION)
     assert dkms_status(system.layer) == installed_for(story.first_kernel, version=OLDER_VERSION)
     assert system.run(f"modinfo -k {story.first_kernel} -F version {MODULE}").stdout == (

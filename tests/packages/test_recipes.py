@@ -2,6 +2,7 @@
 """What the three formats' recipes and scriptlets show without being built."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -29,3 +30,14 @@ def test_malformed_maintainer_stops_the_build(tmp_path, kind):
         done = run_with_maintainer(value, f"pkg-{kind}/build-packages", tmp_path, tmp_path)
         assert done.returncode == 2 and "'Name <user@host>'" in done.stderr, value
     assert list(tmp_path.iterdir()) == []
+
+
+def test_no_script_that_knows_the_tree_of_dkms_calls_rm():
+    """Only DKMS knows what its tree has to hold, so scripts go through `dkms remove`."""
+    paths = [*CHECKOUT.glob("pkg-deb/debian/*.p*"), *CHECKOUT.glob("pkg-arch/*.install"),
+             *CHECKOUT.glob("pkg-arch/*.hook"), *CHECKOUT.glob("pkg-common/dkms/*"),
+             *CHECKOUT.glob("pkg-common/scriptlets/*")]
+    spec = (CHECKOUT / "pkg-rpm/usb4-rdma.spec.in").read_text()
+    scripts = [*(path.read_text() for path in paths), *re.split(r"\n%(?=[a-z])", spec)]
+    knowing = [text for text in scripts if re.search(r"(/var/lib|statedir})/dkms", text)]
+    assert knowing and [text for text in knowing if re.search(r"\b(rm|rmdir|unlink) ", text)] == []
