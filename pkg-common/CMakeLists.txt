@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# Installs the module's source for DKMS, and the files that udev and systemd read.
+# Installs the module's source for DKMS, the files that udev and systemd read, and the scripts that
+# the packages of every format call.
 
 set(dkms_dir "src/thunderbolt-ibverbs-${PROJECT_VERSION}")
 
@@ -26,7 +27,14 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/src-kernel/" DESTINATION "${dkms_dir}" 
   PATTERN ".*" EXCLUDE PATTERN "*.mod.c" EXCLUDE PATTERN "probe*.h" EXCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/VERSION" "${CMAKE_CURRENT_BINARY_DIR}/dkms.conf"
   DESTINATION "${dkms_dir}" COMPONENT dkms)
-install(PROGRAMS dkms/previous-module DESTINATION lib/usb4-rdma COMPONENT dkms)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  scriptlets/from-0.3.sh scriptlets/previous-module.in)
+file(READ scriptlets/from-0.3.sh from_0_3)
+file(READ scriptlets/previous-module.in script)
+string(REPLACE "#FROM_0_3#" "${from_0_3}" script "${script}")
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/scriptlets/previous-module" "${script}")
+install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/scriptlets/previous-module" DESTINATION lib/usb4-rdma
+  COMPONENT dkms)
 # DKMS runs only scripts that are among the sources.
 file(CREATE_LINK ../../lib/usb4-rdma/previous-module "${CMAKE_CURRENT_BINARY_DIR}/previous-module"
   SYMBOLIC)

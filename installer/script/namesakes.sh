@@ -4,10 +4,8 @@
 # Prints the source directories that have our module's name and somebody else's code.
 namesake_sources() {
 	for source in "$root/usr/src/$DKMS_NAME"-* "$root/var/lib/dkms/$DKMS_NAME"/*/source; do
-		case $source in
-		*/"$DKMS_NAME"[-/]0.[0-3].*) ;;
-		*) [ ! -f "$source/dkms.conf" ] || grep -qrs USB4_RDMA_DRIVER_ID "$source/" || echo "$source" ;;
-		esac
+		! is_0_3 "${source##*/"$DKMS_NAME"[-/]}" || continue
+		[ ! -f "$source/dkms.conf" ] || grep -qrs USB4_RDMA_DRIVER_ID "$source/" || echo "$source"
 	done
 }
 
@@ -32,9 +30,9 @@ refuse_namesake_module() {
 refuse_namesake_provider() {
 	contains "$(namesake_packages)" usb4-rdma-provider || return 0
 	set -- "$root"/usr/src/*tbrxe* "$root"/var/lib/dkms/*tbrxe*
-	case $(version_of usb4-rdma-provider) in
-	0.[0-3].*) [ -e "$1" ] || [ -e "$2" ] || [ -e "$root/sys/module/tbrxe" ] || return 0 ;;
-	esac
+	if is_0_3 "$(version_of usb4-rdma-provider)"; then
+		[ -e "$1" ] || [ -e "$2" ] || [ -e "$root/sys/module/tbrxe" ] || return 0
+	fi
 	fail "the installed usb4-rdma-provider belongs to another driver, such as tbrxe." \
 		"A host can have only one of them. Uninstall that one, and run this again."
 }

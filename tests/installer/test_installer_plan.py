@@ -335,6 +335,18 @@ def test_downgrade_has_to_be_asked_for(script: Path, root: Path) -> None:
     assert plan(script, root, "--from", root / "debs", "--allow-downgrade").commands(OURS)
 
 
+def test_thunderbolt_ibverbs_0_3_is_upgraded_unless_its_provider_is_tbrxes(script: Path,
+                                                                           root: Path) -> None:
+    make_tree(root, "debian-13", DEBIAN_KERNEL, {
+        "usr/src/thunderbolt-ibverbs-0.3.4/dkms.conf": "",
+        "var/lib/dkms/thunderbolt-ibverbs/0.3.4/source/dkms.conf": "",
+        "var/lib/dpkg/status":
+            "Package: usb4-rdma-provider\nStatus: install ok installed\nVersion: 0.3.4-1\n"})
+    assert plan(script, root).commands(OURS)
+    (root / "usr/src/tbrxe-1").mkdir()
+    assert "such as tbrxe" in failure_message(script, root)
+
+
 def test_uninstall_leaves_another_projects_package(script: Path, root: Path) -> None:
     make_tree(root, "debian-13", DEBIAN_KERNEL, dpkg_status("usb4-rdma-provider"))
     assert "usb4-rdma-provider" not in plan(script, root, "--uninstall").text

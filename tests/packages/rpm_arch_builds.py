@@ -7,9 +7,9 @@ from tests.packages.manual import documented_steps
 from tests.packages.stand_in_systems import StandInSystem
 from tests.support.sources import copy_sources
 
-# After thunderbolt-ibverbs 0.3.4, and before every release of ours.
-OLDER_VERSION = "0.3.90"
-LATER_VERSION = "0.3.91"
+# Before the checkout's version, and too late to be taken for thunderbolt-ibverbs 0.3.
+OLDER_VERSION = "0.4.90"
+LATER_VERSION = "0.4.91"
 # The ABI suffix of sid's libibverbs, in /srv/newer-libibverbs, unless that has moved on to an
 # unknown one.
 NEWER_SUFFIX = 65

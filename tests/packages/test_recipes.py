@@ -41,3 +41,12 @@ def test_no_script_that_knows_the_tree_of_dkms_calls_rm():
     scripts = [*(path.read_text() for path in paths), *re.split(r"\n%(?=[a-z])", spec)]
     knowing = [text for text in scripts if re.search(r"(/var/lib|statedir})/dkms", text)]
     assert knowing and [text for text in knowing if re.search(r"\b(rm|rmdir|unlink) ", text)] == []
+
+
+@pytest.mark.parametrize(("version", "is_old"), [
+    ("0.3.4", True), ("0.3.12-1", True), ("0.1.0+git1", True), ("0.3", True),
+    ("", False), ("0.4.0", False), ("0.10.0", False), ("0.30.1", False), ("10.3.4", False)])
+def test_versions_of_thunderbolt_ibverbs(version, is_old):
+    done = subprocess.run(["sh", "-c", '. "$0" && is_0_3 "$1"',
+                           CHECKOUT / "pkg-common/scriptlets/from-0.3.sh", version])
+    assert done.returncode == (0 if is_old else 1)
