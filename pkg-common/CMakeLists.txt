@@ -18,6 +18,7 @@ endfunction()
 install_unit(usb4-rdma-finish.service tools multi-user.target)
 install_unit(usb4-rdma-memlock.path tools paths.target)
 install_unit(usb4-rdma-memlock.service tools multi-user.target)
+install(PROGRAMS scriptlets/tools-upgraded DESTINATION lib/usb4-rdma COMPONENT tools)
 
 configure_file(dkms/dkms.conf.in dkms.conf @ONLY)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/src-kernel/" DESTINATION "${dkms_dir}" COMPONENT dkms
