@@ -19,6 +19,7 @@ install_unit(usb4-rdma-finish.service tools multi-user.target)
 install_unit(usb4-rdma-memlock.path tools paths.target)
 install_unit(usb4-rdma-memlock.service tools multi-user.target)
 install(PROGRAMS scriptlets/tools-upgraded DESTINATION lib/usb4-rdma COMPONENT tools)
+install(PROGRAMS scriptlets/provider-hook DESTINATION lib/usb4-rdma COMPONENT provider)
 
 configure_file(dkms/dkms.conf.in dkms.conf @ONLY)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/src-kernel/" DESTINATION "${dkms_dir}" COMPONENT dkms

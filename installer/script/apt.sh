@@ -166,8 +166,12 @@ apt_unfinished_packages() {
 # While one of our packages is unfinished, apt can neither reinstall ours nor finish any other job.
 apt_remove_unfinished() {
 	begin "remove the packages that were left unfinished"
-	# The packages that depend on an unfinished one would block apt too.
-	! contains "$1" usb4-rdma-tools || set -- "$1 usb4-rdma-provider"
+	# The packages that depend on an unfinished one would block apt too, as 0.4.0's provider does.
+	if contains "$1" usb4-rdma-tools &&
+		dpkg-query --show --showformat='${Depends}' usb4-rdma-provider 2>/dev/null |
+		grep -q usb4-rdma-tools; then
+		set -- "$1 usb4-rdma-provider"
+	fi
 	run dpkg --remove --force-depends --force-remove-reinstreq $(lines "$1 usb4-rdma")
 }
 

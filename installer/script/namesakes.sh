@@ -13,7 +13,9 @@ namesake_sources() {
 namesake_packages() {
 	# No other project has a package of this name.
 	! contains "$("${manager}_removable")" usb4-rdma-tools || return 0
-	! is_installed usb4-rdma-provider || echo usb4-rdma-provider
+	if is_installed usb4-rdma-provider && [ ! -d "$root/usr/share/usb4-rdma/provider" ]; then
+		echo usb4-rdma-provider
+	fi
 	if is_installed $DKMS_PACKAGE && [ ! -e "$root/usr/lib/udev/usb4-rdma-net" ]; then
 		echo $DKMS_PACKAGE
 	fi

@@ -352,6 +352,14 @@ def test_uninstall_leaves_another_projects_package(script: Path, root: Path) -> 
     assert "usb4-rdma-provider" not in plan(script, root, "--uninstall").text
 
 
+def test_our_provider_without_the_tools_is_not_another_projects(script: Path, root: Path) -> None:
+    make_tree(root, "debian-13", DEBIAN_KERNEL, {
+        **dpkg_status("usb4-rdma-provider"), "usr/share/usb4-rdma/provider/qp.c": ""})
+    assert plan(script, root).commands(OURS)
+    assert plan(script, root, "--uninstall").installs("remove the packages")[1] == {
+        "usb4-rdma-provider"}
+
+
 def test_checkout_has_no_fingerprint_built_in() -> None:
     done = subprocess.run([CHECKOUT / INSTALLER, "--dry-run", "--repo", URL], capture_output=True)
     assert done.returncode == 2

@@ -9,16 +9,17 @@ import pytest
 
 from tests.lab.usb4lab import CHECKOUT, cache
 from tests.packages.debs import LINTIAN, deb_of
+from tests.packages.provider_alone import check_provider_alone
 from tests.support.installed import installed_layer
 from tests.support.product import LIMITS, MODULE, PACKAGES, VERSION
-from tests.support.systems import Systems, files_of_ours
+from tests.support.systems import APT_INSTALL, Systems, files_of_ours
 
 MAINTAINER = "Test Builder <builder@example.org>"
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    directory = tmp_path_factory.mktemp("build")
+def build(scratch: Path) -> Path:
+    directory = scratch / "deb-contents"
     cache.tool("cmake", "-S", CHECKOUT, "-B", directory, f"-DUSB4_RDMA_MAINTAINER={MAINTAINER}")
     cache.tool("cmake", "--build", directory, "--target", "deb")
     return directory
@@ -48,7 +49,18 @@ def test_provider_package_has_every_suffix_and_is_tied_to_none(build: Path) -> N
                ) == {row.split()[3] for row in rows if row and not row.startswith("#")}
     depends = cache.tool("dpkg-deb", "--field", deb_of(build / "dist", "usb4-rdma-provider"),
                          "Depends")
-    assert re.findall(r"libibverbs[^,\n]*", depends) == ["libibverbs1 (>= 33)"]
+    assert re.fullmatch(r"libibverbs1 \(>= 33\), libc6 \([^,]*\n", depends)
+
+
+def test_provider_package_lives_without_the_tools(build: Path, systems: Systems) -> None:
+    system = systems.new("gcc", "libc6-dev")
+
+    def run(command: str) -> str:
+        return system.run(command).stdout
+
+    check_provider_alone(run, lambda name: run(f"{APT_INSTALL} {deb_of(build / 'dist', name)}"),
+                         lambda name: run(f"apt-get purge --yes {name}"))
+    assert files_of_ours(system) == []
 
 
 def test_packages_carry_licences_and_manual_pages(build: Path) -> None:

@@ -13,6 +13,7 @@ import pytest
 
 from tests.lab.usb4lab import Lab
 from tests.packages.manual import EXAMPLE_URL, documented_steps
+from tests.packages.provider_alone import check_provider_alone
 from tests.packages.rpm_arch_builds import OLDER_VERSION, older_packages, real_packages
 from tests.packages.signing import make_key
 from tests.packages.stand_in_systems import StandInSystem
@@ -168,6 +169,14 @@ def test_removal_takes_what_was_built_and_set_up(story: Story) -> None:
     story.system.run("cd /srv/distribution && find -name '*-65-1*' -delete && ldconfig && " + (
         "createrepo_c ." if story.system.format == "rpm" else
         "repo-add distribution.db.tar.gz rdma-core-56-*"))
+
+
+def test_provider_package_lives_without_the_tools(story: Story) -> None:
+    lean = ["--setopt=install_weak_deps=0"] if story.system.format == "rpm" else []
+    check_provider_alone(lambda command: story.system.run(command).stdout,
+                         lambda name: story.do("install", *lean, name),
+                         lambda name: story.system.run(story.command("remove", name)).stdout)
+    assert story.ours() == {}
 
 
 def test_changed_package_is_refused(story: Story) -> None:

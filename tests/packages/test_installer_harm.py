@@ -175,8 +175,7 @@ def test_uninstall_spares_what_the_users_package_needs(client, scratch):
     client.shell(f"{ASK_FOR[client.manager]} site && echo edited >/etc/site.conf")
 
     assert "needed by: site" in client.uninstall()
-    assert client.installed().keys() & {*PACKAGES, "site"} == {
-        "site", "usb4-rdma-provider", "usb4-rdma-tools"}
+    assert client.installed().keys() & {*PACKAGES, "site"} == {"site", "usb4-rdma-provider"}
     assert client.shell("cat /etc/site.conf") == "edited\n"
     client.shell(f"{REMOVE[client.manager]} site; rm -f /etc/site.conf*")
 
