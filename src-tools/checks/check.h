@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CHECKS_CHECK_H
-#define USB4_RDMA_CHECKS_CHECK_H
+#pragma once
 
 /* A check is a pure function from the facts to one finding. */
 
@@ -121,5 +120,3 @@ void prescribe_reinstall(const struct facts *facts, struct finding *finding, con
 /* Prescribes removing a rule from modprobe.d or from the kernel's command line. */
 void prescribe_removal(const struct facts *facts, struct finding *finding,
 		       const struct modprobe_rule *rule, const char *next);
-
-#endif

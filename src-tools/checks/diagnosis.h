@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CHECKS_DIAGNOSIS_H
-#define USB4_RDMA_CHECKS_DIAGNOSIS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -23,5 +22,3 @@ const struct finding *diagnosis_cause(const struct diagnosis *diagnosis);
 /* Unless @verbose, prints only the groups, and the findings that have a fix or are unknown. */
 void diagnosis_print(FILE *stream, const struct diagnosis *diagnosis, bool verbose);
 void diagnosis_print_json(FILE *stream, const struct diagnosis *diagnosis);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_VERBS_H
-#define USB4_RDMA_CMD_VERBS_H
+#pragma once
 
 /* A verb gets the arguments from its own name on, and returns the exit status. */
 int bench_main(int argc, char **argv);
@@ -10,5 +9,3 @@ int ping_main(int argc, char **argv);
 int provider_main(int argc, char **argv);
 int setup_main(int argc, char **argv);
 int status_main(int argc, char **argv);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_FACTS_FACTS_H
-#define USB4_RDMA_FACTS_FACTS_H
+#pragma once
 
 /* Everything that the checks know. It is read from a machine or a tree, or loaded from a bundle. */
 
@@ -71,5 +70,3 @@ void facts_free(struct facts *facts);
 
 /* With a @pid, what concerns one program is read as that process sees it. */
 struct facts *facts_read(const char *root, pid_t pid);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_RDMA_ENDPOINT_H
-#define USB4_RDMA_RDMA_ENDPOINT_H
+#pragma once
 
 /*
  * One RC QP with one memory region. Functions that return an int report a failure, and return -1.
@@ -50,5 +49,3 @@ int endpoint_poll(const struct endpoint *endpoint, const char *operation,
 		  struct ibv_wc *completion);
 /* Spins until the next completion. */
 int endpoint_await(const struct endpoint *endpoint, const char *operation);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_RDMA_PROBE_H
-#define USB4_RDMA_RDMA_PROBE_H
+#pragma once
 
 /* Opens the device as a program would. A provider or the driver can crash or hang here. */
 
@@ -21,5 +20,3 @@ struct probe_state {
 };
 
 void probe_device(const struct device_state *device, struct probe_state *probe);
-
-#endif

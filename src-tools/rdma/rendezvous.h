@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_RDMA_RENDEZVOUS_H
-#define USB4_RDMA_RDMA_RENDEZVOUS_H
+#pragma once
 
 /* How the client and the listener of a service connect over TCP, on our interface alone. */
 
@@ -25,5 +24,3 @@ struct rendezvous {
 
 /* Runs the listener's or the client's side of @service, and returns the exit status. */
 int rendezvous_run(const struct rendezvous *rendezvous, const struct service *service);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_RDMA_SESSION_H
-#define USB4_RDMA_RDMA_SESSION_H
+#pragma once
 
 /*
  * A TCP connection to a peer, and the RC QP and buffer that were set up over it. Functions that
@@ -46,5 +45,3 @@ int session_send(const struct session *session, uint32_t word);
 int session_receive(const struct session *session, uint32_t *word);
 int session_send_bytes(const struct session *session, const void *bytes, size_t size);
 int session_receive_bytes(const struct session *session, void *bytes, size_t size);
-
-#endif

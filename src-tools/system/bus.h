@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_BUS_H
-#define USB4_RDMA_SYSTEM_BUS_H
+#pragma once
 
 /* The USB4 controllers, and the cables to other hosts. */
 
@@ -135,5 +134,3 @@ bool bus_is_first_cable_to_peer(const struct bus_state *bus, const struct cable_
 
 const char *cable_peer(const struct cable_state *cable);
 unsigned int cable_working_rails(const struct cable_state *cable);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_CABLE_TEXT_H
-#define USB4_RDMA_SYSTEM_CABLE_TEXT_H
+#pragma once
 
 /* What is wrong with a cable, in the words that status, doctor and setup share. */
 
@@ -14,5 +13,3 @@ void cable_shortage_text(const struct cable_state *cable, char text[SENTENCE_SIZ
 
 /* Describes a rail's fault, in words that follow the rail's name. */
 const char *rail_fault_text(const struct rail_state *rail);
-
-#endif

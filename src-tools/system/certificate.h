@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_CERTIFICATE_H
-#define USB4_RDMA_SYSTEM_CERTIFICATE_H
+#pragma once
 
 #include <openssl/x509.h>
 
@@ -23,5 +22,3 @@ void certificate_format_serial(const ASN1_STRING *number, char serial[SERIAL_SIZ
 bool certificate_parse(const void *der, size_t size, struct certificate *certificate);
 bool certificate_read(const char *root, const char *path, struct certificate *certificate);
 X509 *certificate_open(const char *root, const char *path);
-
-#endif

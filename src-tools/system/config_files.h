@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_CONFIG_FILES_H
-#define USB4_RDMA_SYSTEM_CONFIG_FILES_H
+#pragma once
 
 /* The *.conf files of one or more directories, in the order in which programs read them. */
 
@@ -15,5 +14,3 @@ struct config_files {
 /* Adds a directory's files, except those whose name an earlier directory already has. */
 void config_files_add(struct config_files *files, const char *root, const char *directory);
 void config_files_free(struct config_files *files);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_DEVICE_H
-#define USB4_RDMA_SYSTEM_DEVICE_H
+#pragma once
 
 #include "util/root.h"
 #include "util/text.h"
@@ -37,5 +36,3 @@ void device_read(const char *root, struct device_state *device);
 /* Explains why the IPv4 GID is not at index 1, and what brings it back there. */
 void device_explain_gid(const struct device_state *device, char cause[SENTENCE_SIZE],
 			char fix[SENTENCE_SIZE]);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_DEVICE_USERS_H
-#define USB4_RDMA_SYSTEM_DEVICE_USERS_H
+#pragma once
 
 #include "system/device.h"
 
@@ -22,5 +21,3 @@ void users_read(const struct device_state *device, struct users_state *users);
 
 /* Formats the list as "NAME (PID), ...". */
 void users_format(const struct users_state *users, char text[PATH_MAX]);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_EFI_H
-#define USB4_RDMA_SYSTEM_EFI_H
+#pragma once
 
 /* Reads the firmware's and shim's variables. Changes nothing. */
 
@@ -55,6 +54,4 @@ bool efi_read_boot_entry(const char *root, struct boot_entry *entry);
 #define EFI_ARCHITECTURE "ia32"
 #else
 #define EFI_ARCHITECTURE "x64"
-#endif
-
 #endif

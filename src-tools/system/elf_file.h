@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_ELF_FILE_H
-#define USB4_RDMA_SYSTEM_ELF_FILE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -22,5 +21,3 @@ bool elf_file_parse(const struct contents *contents, struct elf_file *file);
  * does not end with a zero.
  */
 bool elf_file_section(const struct contents *contents, const char *name, struct contents *section);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_FIREWALL_H
-#define USB4_RDMA_SYSTEM_FIREWALL_H
+#pragma once
 
 /* RDMA passes no firewall, but programs first connect over TCP on our interface. */
 
@@ -54,5 +53,3 @@ void firewall_read(const struct device_state *device, const struct bus_state *bu
 /* Writes the command that admits what is blocked, and nothing else. */
 void firewall_fix(const struct firewall_state *firewall, const char *interface,
 		  char command[PATH_MAX]);
-
-#endif

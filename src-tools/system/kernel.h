@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_KERNEL_H
-#define USB4_RDMA_SYSTEM_KERNEL_H
+#pragma once
 
 /* The installed kernels, and what DKMS has done for them. */
 
@@ -44,5 +43,3 @@ extern const char *const needed_modules[];
 void kernel_directory(const char *root, const char *release, char directory[PATH_MAX]);
 void kernel_running(const char *root, char release[TEXT_SIZE]);
 void kernel_read(const char *root, struct kernel_state *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_KERNEL_LOG_H
-#define USB4_RDMA_SYSTEM_KERNEL_LOG_H
+#pragma once
 
 #include "util/root.h"
 #include "util/text.h"
@@ -26,5 +25,3 @@ struct log_state {
 int kernel_log_each_line(const char *root, void (*found)(char *line, void *context), void *context);
 
 void kernel_log_read(const char *root, struct log_state *log);
-
-#endif

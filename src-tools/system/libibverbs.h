@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_LIBIBVERBS_H
-#define USB4_RDMA_SYSTEM_LIBIBVERBS_H
+#pragma once
 
 /* Finds copies of libibverbs, and reads what they want of a provider. It runs none of them. */
 
@@ -86,5 +85,3 @@ void libraries_add_all(struct library_list *list);
 void libraries_add_path(struct library_list *list, const char *path);
 /* Adds the libraries that a process has loaded. Returns 0 or an errno value. */
 int libraries_add_mapped(struct library_list *list, pid_t pid);
-
-#endif

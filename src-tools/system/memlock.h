@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_MEMLOCK_H
-#define USB4_RDMA_SYSTEM_MEMLOCK_H
+#pragma once
 
 /* The limit on locked memory that pam_limits gives a new login. */
 
@@ -60,5 +59,3 @@ struct memlock_state {
 };
 
 void memlock_read(const char *root, struct memlock_state *memlock);
-
-#endif

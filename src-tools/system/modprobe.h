@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_MODPROBE_H
-#define USB4_RDMA_SYSTEM_MODPROBE_H
+#pragma once
 
 /* What modprobe.d and the kernel's command line say about the modules that we need. */
 
@@ -47,5 +46,3 @@ char *modprobe_next_option(char **rest);
 bool modprobe_option_is_known(const char *option);
 
 void modprobe_read(const char *root, struct modprobe_state *state);
-
-#endif

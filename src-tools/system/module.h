@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_MODULE_H
-#define USB4_RDMA_SYSTEM_MODULE_H
+#pragma once
 
 /* Our kernel module, on the disk and in the kernel. */
 
@@ -44,5 +43,3 @@ void module_read(const char *root, struct module_state *module);
 bool module_is_current(const struct module_state *module);
 /* Whether thunderbolt-ibverbs 0.3 or earlier is loaded, or a fork of that with our name. */
 bool module_is_old(const struct module_state *module);
-
-#endif

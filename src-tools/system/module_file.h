@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_MODULE_FILE_H
-#define USB4_RDMA_SYSTEM_MODULE_FILE_H
+#pragma once
 
 /* The file of a kernel module, compressed or not. */
 
@@ -34,5 +33,3 @@ void module_file_read(const char *root, struct module_file *file);
 
 /* Whether the signature was made over the module as it is now, with the key of a certificate. */
 bool module_file_verify(const char *root, const struct module_file *file, const char *certificate);
-
-#endif

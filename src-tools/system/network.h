@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_NETWORK_H
-#define USB4_RDMA_SYSTEM_NETWORK_H
+#pragma once
 
 /* How IP reaches the peers. The RDMA core resolves a GID that way too. */
 
@@ -40,5 +39,3 @@ struct network_state {
 
 void network_read(const char *root, const struct device_state *device, const struct bus_state *bus,
 		  struct network_state *network);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_PROGRAM_H
-#define USB4_RDMA_SYSTEM_PROGRAM_H
+#pragma once
 
 /* What one process may do with the device. */
 
@@ -48,5 +47,3 @@ void program_read(const char *root, pid_t pid, const struct device_state *device
 
 /* The value that a variable had when a process started, or "". */
 void program_getenv(pid_t pid, const char *name, char value[PATH_MAX]);
-
-#endif

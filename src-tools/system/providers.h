@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_PROVIDERS_H
-#define USB4_RDMA_SYSTEM_PROVIDERS_H
+#pragma once
 
 /* The copies of libibverbs that programs get, and the providers beside them. */
 
@@ -41,5 +40,3 @@ struct provider_state {
 
 /* @root is the process's root directory. @pid is 0 for ourselves or for a tree. */
 void providers_read(const char *root, pid_t pid, struct provider_state *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_ROUTE_H
-#define USB4_RDMA_SYSTEM_ROUTE_H
+#pragma once
 
 /* Asks the running kernel about IPv4 routes. Nothing is sent to the address. */
 
@@ -22,5 +21,3 @@ bool route_get(const char *address, struct route *route);
 
 /* Whether the best host route to @address in the table "local" goes through @interface. */
 bool local_table_routes_through(const char *address, const char *interface);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_RULESET_H
-#define USB4_RDMA_SYSTEM_RULESET_H
+#pragma once
 
 /* Works out what a firewall's rules do to the first packet of a TCP connection. */
 
@@ -100,5 +99,3 @@ struct ruling iptables_evaluate(const char *listing, const struct syn *syn);
  */
 struct ruling nftables_evaluate(struct json_object *listing, bool skips_iptables,
 				const struct syn *syn);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SECURE_BOOT_H
-#define USB4_RDMA_SYSTEM_SECURE_BOOT_H
+#pragma once
 
 /* Whether the kernel will trust the module's signature. */
 
@@ -56,5 +55,3 @@ const char *secure_boot_describe(enum boot_mode mode);
 const char *secure_boot_enrollment_advice(const struct secure_boot_state *state);
 
 #define DROP_ENFORCEMENT "remove lockdown= and module.sig_enforce= from the kernel's command line"
-
-#endif

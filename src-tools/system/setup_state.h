@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SETUP_STATE_H
-#define USB4_RDMA_SYSTEM_SETUP_STATE_H
+#pragma once
 
 #include "system/certificate.h"
 #include "util/fields.h"
@@ -50,5 +49,3 @@ enum state_condition state_check(const char *root);
 
 void read_boot_id(const char *root, char boot_id[WORD_SIZE]);
 bool state_has_rebooted(const char *root, const struct setup_state *state);
-
-#endif

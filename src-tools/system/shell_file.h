@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SHELL_FILE_H
-#define USB4_RDMA_SYSTEM_SHELL_FILE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@
  */
 bool shell_file_get(const char *root, const char *path, const char *name, const char *kernel,
 		    char value[PATH_MAX]);
-
-#endif

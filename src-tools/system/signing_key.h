@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SIGNING_KEY_H
-#define USB4_RDMA_SYSTEM_SIGNING_KEY_H
+#pragma once
 
 /* Reads the key that DKMS signs with. Changes nothing. */
 
@@ -34,5 +33,3 @@ struct signing_key {
 };
 
 void signing_read_key(const char *root, const char *kernel, struct signing_key *key);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SOCKETS_H
-#define USB4_RDMA_SYSTEM_SOCKETS_H
+#pragma once
 
 /* The TCP sockets of the running system. */
 
@@ -22,5 +21,3 @@ void sockets_listening(pid_t pid, struct port_list *list);
 
 /* Whether another host has a TCP connection over @interface. If so, @remote is its address. */
 bool sockets_connected_over(const char *interface, char remote[INET6_ADDRSTRLEN]);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_SYSFS_H
-#define USB4_RDMA_SYSTEM_SYSFS_H
+#pragma once
 
 /* Files of one short line. What is absent reads as "" or 0. */
 
@@ -16,5 +15,3 @@ uint64_t sysfs_number(const char *root, const char *directory, const char *name)
 
 /* The name of the driver that is bound to a device. */
 void sysfs_driver(char driver[TEXT_SIZE], const char *root, const char *device);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_DEADLINE_H
-#define USB4_RDMA_UTIL_DEADLINE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -21,5 +20,3 @@ static inline bool deadline_spin_expired(struct deadline deadline, unsigned int 
 
 /* Sleeps between two polls. Returns false once the deadline has passed. */
 bool deadline_pause(struct deadline deadline);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_FIELDS_H
-#define USB4_RDMA_UTIL_FIELDS_H
+#pragma once
 
 /* Plain structures to JSON and back, by a table of their members that ends with a zeroed entry. */
 
@@ -81,5 +80,3 @@ struct json_object *json_add_element(struct json_object *parent);
 
 /* Prints @document, and frees it. */
 void json_print(FILE *stream, struct json_object *document, bool on_one_line);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_JOBS_H
-#define USB4_RDMA_UTIL_JOBS_H
+#pragma once
 
 /* Runs functions in parallel child processes, so that one that crashes or hangs harms no other. */
 
@@ -35,5 +34,3 @@ struct job {
 };
 
 void jobs_run(struct job *jobs, size_t count, int seconds, size_t output_limit);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_OPTIONS_H
-#define USB4_RDMA_UTIL_OPTIONS_H
+#pragma once
 
 #include <getopt.h>
 
@@ -15,5 +14,3 @@ int usage_error(const char *problem, const char *argument);
 /* As getopt_long(), but exits after -h and on a wrong option. @options must list HELP_OPTION. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options,
 		const char *usage);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_PRIVILEGES_H
-#define USB4_RDMA_UTIL_PRIVILEGES_H
+#pragma once
 
 /* Lets root work on another user's files with only that user's privileges. */
 
@@ -16,5 +15,3 @@ void privileges_restore(void);
  * assumed no user becomes nobody.
  */
 void privileges_drop_permanently(bool even_root);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_PROCESS_H
-#define USB4_RDMA_UTIL_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -36,5 +35,3 @@ int run_command(const char *const argv[], unsigned int seconds);
 /* An ordinary user's PATH lacks the sbin directories, and so does that of "su" without a dash. */
 void add_sbin_to_path(void);
 bool is_in_path(const char *program);
-
-#endif

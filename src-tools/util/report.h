@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_REPORT_H
-#define USB4_RDMA_UTIL_REPORT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ const char *reported_failure(void);
 
 /* Asks on the terminal. Without one, the answer is no. */
 bool user_agrees(const char *question);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_ROOT_H
-#define USB4_RDMA_UTIL_ROOT_H
+#pragma once
 
 /*
  * Files of a system that is not necessarily ours: a container, an image or a chroot. A root is that
@@ -57,5 +56,3 @@ int root_set_aside(const char *root, const char *path, const char *suffix, char 
 
 /* Like snprintf(), but fails where the result does not fit. */
 __attribute__((format(printf, 2, 3))) int path_format(char path[PATH_MAX], const char *format, ...);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_UTIL_TEXT_H
-#define USB4_RDMA_UTIL_TEXT_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -35,5 +34,3 @@ bool text_lists(const char *list, const char *separators, const char *word);
 
 /* Returns false unless all of @text is a decimal number from @least to @most. */
 bool text_to_number(const char *text, long least, long most, long *number);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BENCH_MEASURE_H
-#define USB4_RDMA_CMD_BENCH_MEASURE_H
+#pragma once
 
 #include "cmd/bench/patterns.h"
 
@@ -38,5 +37,3 @@ extern const struct service bench_service;
 /* print.c */
 void results_print(const struct results *results, const struct session *session,
 		   const struct bench_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BENCH_PATTERNS_H
-#define USB4_RDMA_CMD_BENCH_PATTERNS_H
+#pragma once
 
 /* The traffic that is measured. Both sides run a pattern at once, each in its own role. */
 
@@ -73,5 +72,3 @@ int flow_start(struct flow *flow, const struct session *session);
 int pattern_run(struct runner *runner, const struct pattern *pattern, uint32_t count);
 /* Waits for the bulk WRITEs on the background QP to complete. */
 int pattern_drain_bulk(struct runner *runner, const struct pattern *pattern);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BUNDLE_FILTER_H
-#define USB4_RDMA_CMD_BUNDLE_FILTER_H
+#pragma once
 
 /*
  * All text passes this filter on its way into a bundle. It lets through the words of words.txt,
@@ -30,5 +29,3 @@ void filter_free(struct filter *filter);
 
 /* Frees @text->bytes, and replaces it with the filtered text. */
 void filter_text(struct filter *filter, struct contents *text);
-
-#endif

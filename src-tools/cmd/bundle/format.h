@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BUNDLE_FORMAT_H
-#define USB4_RDMA_CMD_BUNDLE_FORMAT_H
+#pragma once
 
 /* A bundle is a .tar.gz with one directory. docs/troubleshooting.md describes what is in it. */
 
@@ -24,5 +23,3 @@ struct bundle_file {
 /* Both print the reason for a failure, and touch no file other than @path. */
 bool bundle_write(const char *path, const struct bundle_file *files, size_t count);
 struct facts *bundle_load(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BUNDLE_IDENTIFIERS_H
-#define USB4_RDMA_CMD_BUNDLE_IDENTIFIERS_H
+#pragma once
 
 /* Recognises addresses and identifiers, whose parts would each pass for a word or a number. */
 
@@ -24,5 +23,3 @@ struct identifier {
 
 /* Whether an identifier begins at @at, which points into @line. If not, @identifier is zeroed. */
 bool identifier_match(const char *line, const char *at, struct identifier *identifier);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BUNDLE_ITEMS_H
-#define USB4_RDMA_CMD_BUNDLE_ITEMS_H
+#pragma once
 
 /* All that a bundle collects beside the facts. Nothing else gets in. */
 
@@ -31,5 +30,3 @@ bool item_succeeded(int error, const char *what);
 bool collect_kernel_log(const char *root, const struct facts *facts, const char *const *words);
 bool collect_logs(const char *root, const struct facts *facts, const char *const *words);
 bool collect_certificates(const char *root, const struct facts *facts, const char *const *words);
-
-#endif

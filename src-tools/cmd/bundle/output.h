@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_BUNDLE_OUTPUT_H
-#define USB4_RDMA_CMD_BUNDLE_OUTPUT_H
+#pragma once
 
 /* How collectors print text from outside, marked for the filter. No function adds a newline. */
 
@@ -27,5 +26,3 @@ void print_host_name(const char *name);
 
 /* Prints @text, and marks group 2 of each match as allowed. Group 1 is the context before it. */
 void print_allowing(struct pattern *pattern, const char *text);
-
-#endif

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_DOCTOR_FIX_H
-#define USB4_RDMA_CMD_DOCTOR_FIX_H
+#pragma once
 
 #include "checks/diagnosis.h"
 
 /* Applies the safe fixes to this machine, and updates @diagnosis after each. */
 void apply_safe_fixes(struct diagnosis *diagnosis, bool without_asking);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_PROVIDER_PROVIDER_H
-#define USB4_RDMA_CMD_PROVIDER_PROVIDER_H
+#pragma once
 
 /* The parts of "usb4-rdma provider". Those that return an int give 0, or report and give -1. */
 
@@ -23,5 +22,3 @@ int provider_clean(const struct library *library);
 
 /* container.c */
 int provider_print_container_flags(void);
-
-#endif

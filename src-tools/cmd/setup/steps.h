@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_SETUP_STEPS_H
-#define USB4_RDMA_CMD_SETUP_STEPS_H
+#pragma once
 
 #include "system/setup_state.h"
 #include "system/signing_key.h"
@@ -81,5 +80,3 @@ int check_mok_manager(void);
 /* Queues the key, or reports on the request that is pending or has failed. Returns as a step. */
 int enrollment_advance(struct setup *setup, const struct signing_key *key);
 int enrollment_withdraw(struct setup *setup);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_CMD_STATUS_STATUS_H
-#define USB4_RDMA_CMD_STATUS_STATUS_H
+#pragma once
 
 #include "facts/facts.h"
 #include "system/device_users.h"
@@ -17,5 +16,3 @@ struct snapshot {
 void status_print(const struct snapshot *now, const struct snapshot *earlier);
 void status_print_json(const struct snapshot *now, const struct snapshot *earlier,
 		       bool on_one_line);
-
-#endif
