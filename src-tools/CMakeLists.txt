@@ -23,11 +23,13 @@ add_library(command STATIC
   util/deadline.c
   util/fields.c
   util/jobs.c
+  util/memory.c
   util/options.c
   util/privileges.c
   util/process.c
   util/report.c
   util/root.c
+  util/root_write.c
   util/samples.c
   util/text.c
   system/bus.c

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Runs the checks in order, and skips those that depend on a failed one. */
-#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -139,12 +138,7 @@ void diagnose(const struct facts *facts, struct diagnosis *diagnosis)
 		}
 		if (finding.status == STATUS_FAIL)
 			finding.cause = check->id;
-
-		diagnosis->findings =
-			reallocarray(diagnosis->findings, diagnosis->count + 1, sizeof(finding));
-		if (!diagnosis->findings)
-			err(EXIT_FAILURE, NULL);
-		diagnosis->findings[diagnosis->count++] = finding;
+		APPEND(diagnosis->findings, diagnosis->count) = finding;
 	}
 }
 

@@ -178,8 +178,7 @@ static void check_build(const struct facts *facts, struct finding *finding)
 	    kernel->has_module)
 		return;
 	say(finding, is_running ? STATUS_FAIL : STATUS_WARN,
-	    "the build for Linux %s has failed; the first error in /var/lib/dkms/" DKMS_NAME
-	    "/%s/build/make.log is: %s",
+	    "the build for Linux %s has failed; the first error in " DKMS_BUILD_LOG " is: %s",
 	    kernel->release, state->source_version, state->first_error);
 	prescribe_build(facts, finding, kernel, find_missing_tool(facts, package));
 }

@@ -61,13 +61,8 @@ static bool read_section(const void *context)
 	const struct reading *reading = context;
 	struct facts *facts = reading->facts;
 	const char *root = reading->root;
-	char program_root[PATH_MAX];
+	const char *program_root = reading->pid ? PATH("/proc/%d/root", reading->pid) : root;
 	struct module_state module;
-
-	if (reading->pid)
-		path_format(program_root, "/proc/%d/root", reading->pid);
-	else
-		path_format(program_root, "%s", root);
 
 	switch (reading->section) {
 	case SECTION_HOST:

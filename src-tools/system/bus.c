@@ -53,12 +53,6 @@ const char *const rail_fault_names[] = {
 	NULL,
 };
 
-struct search {
-	const char *root;
-	struct bus_state *bus;
-	struct cable_state *cable;
-};
-
 /* Returns the index of @word in @names, or 0 if it is not there. */
 static int find_choice(const char *word, const char *const *names)
 {
@@ -77,12 +71,8 @@ static int read_choice(const char *root, const char *directory, const char *file
 	return find_choice(word, names);
 }
 
-static void take_rail(const char *path, void *context)
+static void read_rail(const char *root, const char *path, struct cable_state *cable)
 {
-	const struct search *search = context;
-	struct cable_state *cable = search->cable;
-	const char *root = search->root;
-
 	if (cable->rail_count == MAX_RAILS || sysfs_begins_with(root, path, "state", "closed"))
 		return;
 	cable->rails[cable->rail_count++] = (struct rail_state){
@@ -97,113 +87,86 @@ static void take_rail(const char *path, void *context)
 	};
 }
 
-static void take_interface(const char *path, void *context)
+static void read_network_service(const char *root, const char *path, struct cable_state *cable)
 {
-	const struct search *search = context;
 	char flags[TEXT_SIZE];
 
-	sysfs_text(flags, search->root, path, "flags");
-	if (strtoul(flags, NULL, 16) & IFF_UP)
-		SET_TEXT(search->cable->network_interface, "%s", basename(path));
+	FOR_EACH_PATH(interface, root, path, "net/*") {
+		sysfs_text(flags, root, interface, "flags");
+		if (strtoul(flags, NULL, 16) & IFF_UP)
+			SET_TEXT(cable->network_interface, "%s", basename(interface));
+	}
 }
 
-static void take_service(const char *path, void *context)
+static void read_service(const char *root, const char *path, struct cable_state *cable)
 {
-	const struct search *search = context;
-	struct cable_state *cable = search->cable;
 	char key[TEXT_SIZE], state[TEXT_SIZE];
 
-	sysfs_text(key, search->root, path, "key");
+	sysfs_text(key, root, path, "key");
 	if (!strcmp(key, OLD_SERVICE_KEY) && cable->state == CABLE_NO_DRIVER)
 		cable->state = CABLE_OLD_DRIVER;
 	if (!strcmp(key, NETWORK_SERVICE_KEY))
-		root_glob(search->root, path, "net/*", take_interface, context);
+		read_network_service(root, path, cable);
 	if (strcmp(key, SERVICE_KEY) != 0)
 		return;
-	sysfs_text(state, search->root, path, "usb4_rdma/state");
+	sysfs_text(state, root, path, "usb4_rdma/state");
 	/* A state that only a later driver knows counts as connecting. */
 	cable->state = CABLE_CONNECTING + find_choice(state, cable_status_names + CABLE_CONNECTING);
 	if (!*state)
 		cable->state = CABLE_UNBOUND;
-	sysfs_text(cable->peer_ipv4, search->root, path, "usb4_rdma/peer_ipv4");
-	sysfs_text(cable->peer_guid, search->root, path, "usb4_rdma/peer_guid");
-	cable->peer_outdated = sysfs_number(search->root, path, "usb4_rdma/peer_outdated");
+	sysfs_text(cable->peer_ipv4, root, path, "usb4_rdma/peer_ipv4");
+	sysfs_text(cable->peer_guid, root, path, "usb4_rdma/peer_guid");
+	cable->peer_outdated = sysfs_number(root, path, "usb4_rdma/peer_outdated");
 	cable->rail_shortage =
-		read_choice(search->root, path, "usb4_rdma/rail_shortage", rail_shortage_names);
-	cable->network_use =
-		read_choice(search->root, path, "usb4_rdma/network_use", network_use_names);
+		read_choice(root, path, "usb4_rdma/rail_shortage", rail_shortage_names);
+	cable->network_use = read_choice(root, path, "usb4_rdma/network_use", network_use_names);
 	cable->peer_network_use =
-		read_choice(search->root, path, "usb4_rdma/peer_network_use", network_use_names);
-	root_glob(search->root, path, "usb4_rdma_rail*", take_rail, context);
-}
-
-static void take_neighbour(const char *path, void *context)
-{
-	const struct search *search = context;
-	struct cable_state *cable = search->cable;
-	char driver[TEXT_SIZE];
-
-	sysfs_driver(driver, search->root, path);
-	if (*driver && strcmp(driver, MODULE_NAME) != 0 &&
-	    !text_lists(cable->ring_users, ", ", driver))
-		ADD_TO_LIST(cable->ring_users, driver);
+		read_choice(root, path, "usb4_rdma/peer_network_use", network_use_names);
+	FOR_EACH_PATH(rail, root, path, "usb4_rdma_rail*")
+		read_rail(root, rail, cable);
 }
 
 /* A cable is called DOMAIN-ROUTE, and its services DOMAIN-ROUTE.NUMBER. */
-static void read_cable(struct search *search, const char *path)
+static void read_cable(const char *root, const char *path, struct cable_state *cable)
 {
-	struct cable_state *cable = search->cable;
 	const char *name = basename(path);
-	char pattern[PATH_MAX];
-
-	SET_TEXT(cable->name, "%s", name);
-	sysfs_text(cable->peer_name, search->root, path, "device_name");
-	cable->lane_gbps = (int)sysfs_number(search->root, path, "rx_speed");
-	cable->rx_lanes = (int)sysfs_number(search->root, path, "rx_lanes");
-	cable->tx_lanes = (int)sysfs_number(search->root, path, "tx_lanes");
-	path_format(pattern, "%s.*", name);
-	root_glob(search->root, DEVICES, pattern, take_service, search);
-	path_format(pattern, "%.*s-*.*", (int)strcspn(name, "-"), name);
-	root_glob(search->root, DEVICES, pattern, take_neighbour, search);
-}
-
-static void take_device(const char *path, void *context)
-{
-	struct search *search = context;
-	struct bus_state *bus = search->bus;
-	char type[TEXT_SIZE];
-
-	sysfs_text(type, search->root, path, "uevent");
-	bus->has_controller |= !strcmp(type, "DEVTYPE=thunderbolt_domain");
-	if (!strcmp(type, "DEVTYPE=thunderbolt_xdomain") && bus->cable_count < MAX_CABLES) {
-		search->cable = &bus->cables[bus->cable_count++];
-		read_cable(search, path);
-	}
-}
-
-static void take_pci_device(const char *path, void *context)
-{
-	const struct search *search = context;
 	char driver[TEXT_SIZE];
 
-	if (!sysfs_begins_with(search->root, path, "class", USB4_CLASS))
-		return;
-	sysfs_driver(driver, search->root, path);
-	if (!*driver)
-		SET_TEXT(search->bus->unbound_controller, "%s", basename(path));
+	SET_TEXT(cable->name, "%s", name);
+	sysfs_text(cable->peer_name, root, path, "device_name");
+	cable->lane_gbps = (int)sysfs_number(root, path, "rx_speed");
+	cable->rx_lanes = (int)sysfs_number(root, path, "rx_lanes");
+	cable->tx_lanes = (int)sysfs_number(root, path, "tx_lanes");
+	FOR_EACH_PATH(service, root, DEVICES, PATH("%s.*", name))
+		read_service(root, service, cable);
+	FOR_EACH_PATH(neighbour, root, DEVICES, PATH("%.*s-*.*", (int)strcspn(name, "-"), name)) {
+		sysfs_driver(driver, root, neighbour);
+		if (*driver && strcmp(driver, MODULE_NAME) != 0 &&
+		    !text_lists(cable->ring_users, ", ", driver))
+			ADD_TO_LIST(cable->ring_users, driver);
+	}
 }
 
 void bus_read(const char *root, struct bus_state *bus)
 {
-	struct search search = { .root = root, .bus = bus };
+	char type[TEXT_SIZE];
 
 	memset(bus, 0, sizeof(*bus));
 	bus->is_visible = root_exists(root, "/sys/bus");
 	bus->xdomain_off =
 		sysfs_begins_with(root, "/sys/module/thunderbolt/parameters", "xdomain", "N");
-	root_glob(root, DEVICES, "*", take_device, &search);
-	if (!bus->cable_count)
-		root_glob(root, "/sys/bus/pci/devices", "*", take_pci_device, &search);
+	FOR_EACH_PATH(path, root, DEVICES, "*") {
+		sysfs_text(type, root, path, "uevent");
+		bus->has_controller |= !strcmp(type, "DEVTYPE=thunderbolt_domain");
+		if (!strcmp(type, "DEVTYPE=thunderbolt_xdomain") && bus->cable_count < MAX_CABLES)
+			read_cable(root, path, &bus->cables[bus->cable_count++]);
+	}
+	if (bus->cable_count)
+		return;
+	FOR_EACH_PATH(path, root, "/sys/bus/pci/devices", "*")
+		if (sysfs_begins_with(root, path, "class", USB4_CLASS) &&
+		    !root_exists(root, PATH("%s/driver", path)))
+			SET_TEXT(bus->unbound_controller, "%s", basename(path));
 }
 
 const struct cable_state *bus_find(const struct bus_state *bus, enum cable_status state)

@@ -24,7 +24,7 @@ void certificate_format_serial(const ASN1_STRING *number, char serial[SERIAL_SIZ
 bool certificate_parse(const void *der, size_t size, struct certificate *certificate)
 {
 	const unsigned char *cursor = der;
-	X509 *x509 = size ? d2i_X509(NULL, &cursor, (long)size) : NULL;
+	AUTO(X509_free) X509 *x509 = size ? d2i_X509(NULL, &cursor, (long)size) : NULL;
 
 	memset(certificate, 0, sizeof(*certificate));
 	if (!x509)
@@ -33,31 +33,20 @@ bool certificate_parse(const void *der, size_t size, struct certificate *certifi
 	/* X509_NAME_oneline() escapes what is not printable. */
 	X509_NAME_oneline(X509_get_subject_name(x509), certificate->name, SERIAL_SIZE);
 	certificate_format_serial(X509_get0_serialNumber(x509), certificate->serial);
-	X509_free(x509);
 	return true;
 }
 
 bool certificate_read(const char *root, const char *path, struct certificate *certificate)
 {
-	struct contents der;
-	bool parsed;
+	AUTO(contents) struct contents der = { 0 };
 
 	root_read(root, path, &der);
-	parsed = certificate_parse(der.bytes, der.size, certificate);
-	free(der.bytes);
-	return parsed;
+	return certificate_parse(der.bytes, der.size, certificate);
 }
 
 X509 *certificate_open(const char *root, const char *path)
 {
-	const unsigned char *cursor;
-	struct contents der;
-	X509 *x509;
+	AUTO(fclose) FILE *file = root_fopen(root, path);
 
-	if (root_read(root, path, &der))
-		return NULL;
-	cursor = (const unsigned char *)der.bytes;
-	x509 = d2i_X509(NULL, &cursor, (long)der.size);
-	free(der.bytes);
-	return x509;
+	return file ? d2i_X509_fp(file, NULL) : NULL;
 }

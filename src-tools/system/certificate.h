@@ -5,6 +5,9 @@
 
 #include "util/root.h"
 
+DEFINE_AUTO(X509 *, X509_free)
+DEFINE_AUTO(BIO *, BIO_free)
+
 #define SERIAL_SIZE 128
 #define DIGEST_SIZE 65
 

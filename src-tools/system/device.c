@@ -9,20 +9,14 @@
 
 #define MAX_GID_INDEX 31
 
-struct search {
-	const char *root;
-	struct device_state *device;
-};
-
 /* Returns the family of the GID's address, or AF_UNSPEC for an empty entry. */
 static int read_gid(const char *root, const char *port, int index, char address[TEXT_SIZE])
 {
-	char name[TEXT_SIZE], text[TEXT_SIZE];
+	char text[TEXT_SIZE];
 	struct in6_addr gid;
 
 	*address = '\0';
-	SET_TEXT(name, "gids/%d", index);
-	sysfs_text(text, root, port, name);
+	sysfs_text(text, root, port, PATH("gids/%d", index));
 	if (inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid))
 		return AF_UNSPEC;
 	if (IN6_IS_ADDR_V4MAPPED(&gid)) {
@@ -50,53 +44,40 @@ static void read_gids(const char *root, const char *port, struct device_state *d
 	}
 }
 
-static void take_rdma_device(const char *path, void *context)
+static void read_rdma_device(const char *root, const char *path, struct device_state *device)
 {
-	const struct search *search = context;
-	struct device_state *device = search->device;
-	char type[TEXT_SIZE], port[PATH_MAX];
+	const char *port = PATH("%s/ports/%d", path, DEVICE_PORT);
 
-	sysfs_text(type, search->root, path, "hca_type");
-	if (strcmp(type, USB4_RDMA_HCA_TYPE) != 0)
-		return;
 	SET_TEXT(device->name, "%s", basename(path));
-	sysfs_text(device->guid, search->root, path, "node_guid");
-	path_format(port, "%s/ports/%d", path, DEVICE_PORT);
-	device->port_active = sysfs_begins_with(search->root, port, "state", "4: ACTIVE");
-	read_gids(search->root, port, device);
-}
-
-static void take_node(const char *path, void *context)
-{
-	const struct search *search = context;
-	char name[TEXT_SIZE];
-
-	sysfs_text(name, search->root, path, "ibdev");
-	if (!*name || strcmp(name, search->device->name) != 0)
-		return;
-	SET_TEXT(search->device->node, "%s", basename(path));
-	sysfs_text(search->device->node_number, search->root, path, "dev");
-}
-
-static void take_interface(const char *path, void *context)
-{
-	const struct search *search = context;
-
-	if (*search->device->ipv4)
-		return;
-	sysfs_text(search->device->ipv4, search->root, path, "usb4_rdma/ipv4");
-	if (*search->device->ipv4)
-		SET_TEXT(search->device->interface, "%s", basename(path));
+	sysfs_text(device->guid, root, path, "node_guid");
+	device->port_active = sysfs_begins_with(root, port, "state", "4: ACTIVE");
+	read_gids(root, port, device);
 }
 
 void device_read(const char *root, struct device_state *device)
 {
-	struct search search = { root, device };
+	char text[TEXT_SIZE];
 
 	memset(device, 0, sizeof(*device));
-	root_glob(root, "/sys/class/net", "*", take_interface, &search);
-	root_glob(root, "/sys/class/infiniband", "*", take_rdma_device, &search);
-	root_glob(root, "/sys/class/infiniband_verbs", "uverbs*", take_node, &search);
+	FOR_EACH_PATH(path, root, "/sys/class/net", "*") {
+		sysfs_text(device->ipv4, root, path, "usb4_rdma/ipv4");
+		if (*device->ipv4) {
+			SET_TEXT(device->interface, "%s", basename(path));
+			break;
+		}
+	}
+	FOR_EACH_PATH(path, root, "/sys/class/infiniband", "*") {
+		sysfs_text(text, root, path, "hca_type");
+		if (!strcmp(text, USB4_RDMA_HCA_TYPE))
+			read_rdma_device(root, path, device);
+	}
+	FOR_EACH_PATH(path, root, "/sys/class/infiniband_verbs", "uverbs*") {
+		sysfs_text(text, root, path, "ibdev");
+		if (*text && !strcmp(text, device->name)) {
+			SET_TEXT(device->node, "%s", basename(path));
+			sysfs_text(device->node_number, root, path, "dev");
+		}
+	}
 }
 
 void device_explain_gid(const struct device_state *device, char cause[SENTENCE_SIZE],

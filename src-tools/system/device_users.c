@@ -6,42 +6,31 @@
 #include "system/device_users.h"
 #include "system/sysfs.h"
 
-struct search {
-	dev_t device;
-	struct users_state *users;
-};
-
 /* Compares device numbers and not paths, since a container has a node of its own. */
-static void check_descriptor(const char *path, void *context)
+static bool has_open(const char *process, dev_t device)
 {
-	int pid = (int)strtol(path + strlen("/proc/"), NULL, 10);
-	const struct search *search = context;
-	struct users_state *users = search->users;
-	char process[PATH_MAX];
 	struct stat status;
 
-	if (users->count == MAX_USERS ||
-	    (users->count && users->processes[users->count - 1].pid == pid) ||
-	    stat(path, &status) || !S_ISCHR(status.st_mode) || status.st_rdev != search->device)
-		return;
-	path_format(process, "/proc/%d", pid);
-	users->processes[users->count].pid = pid;
-	sysfs_text(users->processes[users->count++].name, "", process, "comm");
+	FOR_EACH_PATH(path, "", process, "fd/*")
+		if (!stat(path, &status) && S_ISCHR(status.st_mode) && status.st_rdev == device)
+			return true;
+	return false;
 }
 
 void users_read(const struct device_state *device, struct users_state *users)
 {
-	struct search search = { .users = users };
-	char path[PATH_MAX];
-	struct stat status;
+	struct stat node;
 
 	users->count = 0;
 	users->is_complete = !geteuid();
-	path_format(path, "/dev/infiniband/%s", device->node);
-	if (!*device->node || stat(path, &status))
+	if (!*device->node || stat(PATH("/dev/infiniband/%s", device->node), &node))
 		return;
-	search.device = status.st_rdev;
-	root_glob("", "/proc", "[0-9]*/fd/*", check_descriptor, &search);
+	FOR_EACH_PATH(process, "", "/proc", "[0-9]*") {
+		if (users->count == MAX_USERS || !has_open(process, node.st_rdev))
+			continue;
+		users->processes[users->count].pid = (int)strtol(basename(process), NULL, 10);
+		sysfs_text(users->processes[users->count++].name, "", process, "comm");
+	}
 }
 
 void users_format(const struct users_state *users, char text[PATH_MAX])

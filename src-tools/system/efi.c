@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * libefivar would not do: it reads neither another root nor mok-variables, and its efidp_is_valid()
+ * checks the length of only the first node of a device path.
+ */
 #include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,6 +12,7 @@
 #include "system/efi.h"
 
 #define EFI_DIRECTORY "/sys/firmware/efi"
+#define VARIABLE EFI_DIRECTORY "/efivars/%s-%s"
 #define ATTRIBUTES_SIZE 4
 #define GUID_SIZE 16
 #define SHA256_SIZE 32
@@ -39,18 +44,15 @@ static size_t little_endian(const char *bytes, size_t size)
 
 bool efi_read(const char *root, const char *name, const char *guid, struct contents *value)
 {
-	char path[PATH_MAX];
-
 	/* mok-variables has whole copies, even where the firmware had no room for a long list. */
-	path_format(path, EFI_DIRECTORY "/mok-variables/%s", name);
-	if (!strcmp(guid, EFI_SHIM) && !root_read(root, path, value)) {
+	if (!strcmp(guid, EFI_SHIM) &&
+	    !root_read(root, PATH(EFI_DIRECTORY "/mok-variables/%s", name), value)) {
 		if (value->size)
 			return true;
 		free(value->bytes);
 	}
 
-	path_format(path, EFI_DIRECTORY "/efivars/%s-%s", name, guid);
-	if (root_read(root, path, value) || value->size <= ATTRIBUTES_SIZE) {
+	if (root_read(root, PATH(VARIABLE, name, guid), value) || value->size <= ATTRIBUTES_SIZE) {
 		free(value->bytes);
 		*value = (struct contents){ 0 };
 		return false;
@@ -62,24 +64,17 @@ bool efi_read(const char *root, const char *name, const char *guid, struct conte
 
 bool efi_needs_root(const char *root, const char *name, const char *guid)
 {
-	struct contents value;
-	char path[PATH_MAX];
-	int error;
+	AUTO(contents) struct contents value = { 0 };
 
-	path_format(path, EFI_DIRECTORY "/efivars/%s-%s", name, guid);
-	error = root_read(root, path, &value);
-	free(value.bytes);
-	return error == EACCES;
+	return root_read(root, PATH(VARIABLE, name, guid), &value) == EACCES;
 }
 
 /* Returns the first byte of a variable, or -1 if it is absent. */
 static int read_flag(const char *root, const char *name, const char *guid)
 {
-	struct contents value;
-	int flag = efi_read(root, name, guid, &value) ? (unsigned char)*value.bytes : -1;
+	AUTO(contents) struct contents value = { 0 };
 
-	free(value.bytes);
-	return flag;
+	return efi_read(root, name, guid, &value) ? (unsigned char)*value.bytes : -1;
 }
 
 enum boot_mode efi_boot_mode(const char *root)
@@ -145,14 +140,12 @@ struct key_list efi_read_keys(const char *root, const char *name, const char *gu
 {
 	struct key_list keys = { 0 };
 	struct contents value;
-	char part[PATH_MAX];
 
 	/* shim continues a long list in NAME1, NAME2 and so on. */
-	path_format(part, "%s", name);
-	for (int next = 1; efi_read(root, part, guid, &value); next++) {
+	for (int part = 0; efi_read(root, part ? PATH("%s%d", name, part) : name, guid, &value);
+	     part++) {
 		note_lists(&keys, value.bytes, value.size, ours);
 		free(value.bytes);
-		path_format(part, "%s%d", name, next);
 	}
 	return keys;
 }
@@ -205,29 +198,24 @@ static void note_device_path(struct boot_entry *entry, const char *node, size_t 
 
 bool efi_read_boot_entry(const char *root, struct boot_entry *entry)
 {
+	AUTO(contents) struct contents current = { 0 }, option = { 0 };
 	size_t at = OPTION_DESCRIPTION;
-	struct contents value;
-	char name[16] = "";
-	bool whole;
 
 	memset(entry, 0, sizeof(*entry));
-	if (efi_read(root, "BootCurrent", EFI_GLOBAL, &value) && value.size == 2)
-		snprintf(name, sizeof(name), "Boot%04X", (uint16_t)little_endian(value.bytes, 2));
-	free(value.bytes);
-	if (!*name || !efi_read(root, name, EFI_GLOBAL, &value))
+	if (!efi_read(root, "BootCurrent", EFI_GLOBAL, &current) || current.size != 2 ||
+	    !efi_read(root, PATH("Boot%04zX", little_endian(current.bytes, 2)), EFI_GLOBAL,
+		      &option))
 		return false;
-
-	while (at + 2 <= value.size && little_endian(value.bytes + at, 2))
+	while (at + 2 <= option.size && little_endian(option.bytes + at, 2))
 		at += 2;
 	at += 2;
-	whole = at <= value.size &&
-		little_endian(value.bytes + OPTION_PATH_SIZE, 2) <= value.size - at;
-	if (whole)
-		note_device_path(entry, value.bytes + at,
-				 little_endian(value.bytes + OPTION_PATH_SIZE, 2));
-	free(value.bytes);
+	if (at > option.size ||
+	    little_endian(option.bytes + OPTION_PATH_SIZE, 2) > option.size - at)
+		return false;
+	note_device_path(entry, option.bytes + at,
+			 little_endian(option.bytes + OPTION_PATH_SIZE, 2));
 	/* An entry for a whole disk starts the loader for removable media. */
 	if (!*entry->path)
 		path_format(entry->path, "/EFI/BOOT/boot" EFI_ARCHITECTURE ".efi");
-	return whole;
+	return true;
 }

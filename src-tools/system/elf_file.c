@@ -6,8 +6,16 @@
 
 #include "system/elf_file.h"
 
+DEFINE_AUTO(Elf *, elf_end)
+
 /* The linker's name for this program's own header. */
 extern const ElfW(Ehdr) __ehdr_start;
+
+static Elf *open_elf(const struct contents *contents)
+{
+	elf_version(EV_CURRENT);
+	return elf_memory(contents->bytes, contents->size);
+}
 
 static void read_soname(Elf *elf, Elf_Scn *section, size_t strings, struct elf_file *file)
 {
@@ -35,17 +43,13 @@ static void read_interpreter(Elf *elf, const struct contents *contents, struct e
 
 bool elf_file_parse(const struct contents *contents, struct elf_file *file)
 {
+	AUTO(elf_end) Elf *elf = open_elf(contents);
 	Elf_Scn *section = NULL;
 	GElf_Ehdr header;
-	Elf *elf;
 
 	memset(file, 0, sizeof(*file));
-	elf_version(EV_CURRENT);
-	elf = elf_memory(contents->bytes, contents->size);
-	if (!elf || !gelf_getehdr(elf, &header)) {
-		elf_end(elf);
+	if (!elf || !gelf_getehdr(elf, &header))
 		return false;
-	}
 
 	file->native = header.e_machine == __ehdr_start.e_machine &&
 		       header.e_ident[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS];
@@ -60,19 +64,16 @@ bool elf_file_parse(const struct contents *contents, struct elf_file *file)
 		if (gelf_getshdr(section, &description) && description.sh_type == SHT_DYNAMIC)
 			read_soname(elf, section, description.sh_link, file);
 	}
-	elf_end(elf);
 	return true;
 }
 
 bool elf_file_section(const struct contents *contents, const char *name, struct contents *section)
 {
+	AUTO(elf_end) Elf *elf = open_elf(contents);
 	Elf_Scn *next = NULL;
 	size_t names;
-	Elf *elf;
 
 	*section = (struct contents){ 0 };
-	elf_version(EV_CURRENT);
-	elf = elf_memory(contents->bytes, contents->size);
 	while (elf && !elf_getshdrstrndx(elf, &names) && (next = elf_nextscn(elf, next))) {
 		GElf_Shdr header;
 		const char *found =
@@ -83,6 +84,5 @@ bool elf_file_section(const struct contents *contents, const char *name, struct 
 			*section = (struct contents){ contents->bytes + header.sh_offset,
 						      header.sh_size };
 	}
-	elf_end(elf);
 	return section->size && !section->bytes[section->size - 1];
 }

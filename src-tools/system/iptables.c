@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads the rules of "iptables -S". */
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,16 +125,13 @@ static void take_rule(struct ruleset *set, char *rest)
 struct ruling iptables_evaluate(const char *listing, const struct syn *syn)
 {
 	struct ruling ruling = { .verdict = MAY_PASS };
-	char *copy = strdup(listing), *rest = copy, *line;
+	AUTO(free) char *copy = allocated(strdup(listing));
 	struct ruleset set = { .syn = syn };
 
-	if (!copy)
-		err(EXIT_FAILURE, NULL);
-	while ((line = strsep(&rest, "\n")))
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
 		if (text_begins_with(line, "-A "))
 			take_rule(&set, line + strlen("-A "));
 	ruleset_apply(&set, "INPUT", text_lists(listing, "\n", "-P INPUT DROP"), &ruling);
 	free(set.rules);
-	free(copy);
 	return ruling;
 }

@@ -12,43 +12,32 @@
 
 const char *const needed_modules[] = { "thunderbolt", "ib_core", "ib_uverbs", NULL };
 
-static const char *modules_directory(const char *root)
+const char *modules_directory(const char *root)
 {
 	return root_exists(root, "/lib/modules") ? "/lib/modules" : "/usr/lib/modules";
 }
 
-void kernel_directory(const char *root, const char *release, char directory[PATH_MAX])
-{
-	path_format(directory, "%s/%s", modules_directory(root), release);
-}
-
 static bool kernel_has(const char *root, const char *release, const char *name)
 {
-	char directory[PATH_MAX], path[PATH_MAX];
-
-	kernel_directory(root, release, directory);
-	path_format(path, "%s/%s", directory, name);
-	return root_exists(root, path);
+	return root_exists(root, KERNEL_FILE(root, release, name));
 }
 
-/* Keeps the name of a file's directory. The last is the newest, as files come sorted by version. */
-static void keep_parent_name(const char *path, void *context)
+/* Names the directory of the last match, which is the newest, or leaves @name as it is. */
+static void name_last_parent(char name[TEXT_SIZE], const char *root, const char *directory,
+			     const char *pattern)
 {
-	char parent[PATH_MAX], *name = context;
-
-	path_format(parent, "%.*s", (int)(basename(path) - path - 1), path);
-	*name = '\0';
-	text_append(name, TEXT_SIZE, "%s", basename(parent));
+	FOR_EACH_PATH(path, root, directory, pattern)
+		text_append(memset(name, 0, 1), TEXT_SIZE, "%s", basename(PARENT(path)));
 }
 
 /* A removed kernel often leaves its directory, but not the modules in it. */
 static void find_newest(const char *root, char release[TEXT_SIZE])
 {
 	*release = '\0';
-	root_glob(root, modules_directory(root), "*/kernel", keep_parent_name, release);
+	name_last_parent(release, root, modules_directory(root), "*/kernel");
 	/* A tree that was copied for "doctor --root" may lack the kernel/ directories. */
 	if (!*release && *root)
-		root_glob(root, modules_directory(root), "[0-9]*/*", keep_parent_name, release);
+		name_last_parent(release, root, modules_directory(root), "[0-9]*/*");
 }
 
 void kernel_running(const char *root, char release[TEXT_SIZE])
@@ -64,10 +53,9 @@ void kernel_running(const char *root, char release[TEXT_SIZE])
 
 static void name_headers_package(const char *root, enum family family, struct kernel *kernel)
 {
-	char directory[PATH_MAX], base[TEXT_SIZE];
+	char base[TEXT_SIZE];
 
-	kernel_directory(root, kernel->release, directory);
-	sysfs_text(base, root, directory, "pkgbase");
+	sysfs_text(base, root, KERNEL_FILE(root, kernel->release, ""), "pkgbase");
 	if (family == FAMILY_ARCH && *base)
 		SET_TEXT(kernel->headers_package, "%s-headers", base);
 	else
@@ -91,18 +79,10 @@ static void describe(const char *root, enum family family, struct kernel *kernel
 
 static bool is_built_in(const char *root, const char *release, const char *name)
 {
-	char directory[PATH_MAX], path[PATH_MAX];
-	struct contents list;
-	bool found;
+	AUTO(contents) struct contents list = { 0 };
 
-	kernel_directory(root, release, directory);
-	path_format(path, "%s/modules.builtin", directory);
-	if (root_read(root, path, &list))
-		return false;
-	path_format(path, "/%s.ko\n", name);
-	found = strstr(list.bytes, path);
-	free(list.bytes);
-	return found;
+	return !root_read(root, KERNEL_FILE(root, release, "modules.builtin"), &list) &&
+	       strstr(list.bytes, PATH("/%s.ko\n", name));
 }
 
 static void read_needed_modules(const char *root, struct kernel_state *state)
@@ -121,12 +101,11 @@ static void read_needed_modules(const char *root, struct kernel_state *state)
 	}
 }
 
-static void take_log_line(char *line, void *context)
+static void take_log_line(const char *line, struct kernel_state *state)
 {
 	static const char *const signs[] = { "error:",	     "ERROR:",	      "Error!", "not found",
 					     "No such file", "No space left", "*** " };
 	const char *kernel = strstr(line, " for kernel ");
-	struct kernel_state *state = context;
 
 	if (!*state->failed_kernel && kernel) {
 		kernel += strlen(" for kernel ");
@@ -140,14 +119,16 @@ static void take_log_line(char *line, void *context)
 /* After a build that succeeds, DKMS moves the log elsewhere. */
 static void read_dkms(const char *root, struct kernel_state *state)
 {
-	char source[TEXT_SIZE] = "", log[PATH_MAX];
+	char source[TEXT_SIZE] = "";
+	AUTO(fclose) FILE *log = NULL;
 
-	root_glob(root, "/usr/src", DKMS_NAME "-[0-9]*/dkms.conf", keep_parent_name, source);
+	name_last_parent(source, root, "/usr/src", DKMS_NAME "-[0-9]*/dkms.conf");
 	if (!*source)
 		return;
 	SET_TEXT(state->source_version, "%s", source + strlen(DKMS_NAME "-"));
-	path_format(log, "/var/lib/dkms/" DKMS_NAME "/%s/build/make.log", state->source_version);
-	root_each_line(root, log, take_log_line, state);
+	log = root_fopen(root, PATH(DKMS_BUILD_LOG, state->source_version));
+	for (char line[LINE_SIZE]; read_line(log, line);)
+		take_log_line(line, state);
 	if (!*state->first_error)
 		*state->failed_kernel = '\0';
 }

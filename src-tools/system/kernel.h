@@ -40,6 +40,9 @@ struct kernel_state {
 /* The modules that ours needs, ending with NULL. */
 extern const char *const needed_modules[];
 
-void kernel_directory(const char *root, const char *release, char directory[PATH_MAX]);
+/* The path of a kernel's file, such as modules.dep. It lasts to the end of the block. */
+#define KERNEL_FILE(root, release, name) PATH("%s/%s/%s", modules_directory(root), release, name)
+const char *modules_directory(const char *root);
+
 void kernel_running(const char *root, char release[TEXT_SIZE]);
 void kernel_read(const char *root, struct kernel_state *state);

@@ -18,10 +18,6 @@ struct log_state {
 	char symbol_error[SENTENCE_SIZE];
 };
 
-/*
- * Calls @found for each line of the kernel's log or, in another root, of the log that is stored
- * there. Returns 0 or an errno value.
- */
-int kernel_log_each_line(const char *root, void (*found)(char *line, void *context), void *context);
-
+/* The kernel's log or, in another root, the log that is stored there. Sets errno. */
+FILE *kernel_log_open(const char *root);
 void kernel_log_read(const char *root, struct log_state *log);

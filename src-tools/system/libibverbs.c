@@ -96,28 +96,21 @@ static void read_release(struct library *library)
 			 strchr(version + strlen(".so.1."), '.') + 1);
 }
 
-static enum library_state provider_state_of_contents(const struct contents *file)
+static enum library_state provider_state_of_file(const char *root, const char *path)
 {
-	const char *mark = memmem(file->bytes, file->size, RELEASE_MARK, strlen(RELEASE_MARK));
+	AUTO(contents) struct contents file = { 0 };
 	struct elf_file elf;
+	const char *mark;
 
-	if (!memmem(file->bytes, file->size, SELF_TEST_SYMBOL, sizeof(SELF_TEST_SYMBOL)))
+	if (root_read(root, path, &file) ||
+	    !memmem(file.bytes, file.size, SELF_TEST_SYMBOL, sizeof(SELF_TEST_SYMBOL)))
 		return LIBRARY_FOREIGN_PROVIDER;
-	if (!elf_file_parse(file, &elf) || elf.is_cut_off)
+	if (!elf_file_parse(&file, &elf) || elf.is_cut_off)
 		return LIBRARY_DAMAGED_PROVIDER;
+	mark = memmem(file.bytes, file.size, RELEASE_MARK, strlen(RELEASE_MARK));
 	if (!mark || strverscmp(mark + strlen(RELEASE_MARK), USB4_RDMA_VERSION) < 0)
 		return LIBRARY_STALE_PROVIDER;
 	return LIBRARY_SERVED;
-}
-
-static enum library_state provider_state_of_file(const char *root, const char *path)
-{
-	struct contents file;
-	enum library_state state = root_read(root, path, &file) ? LIBRARY_FOREIGN_PROVIDER :
-								  provider_state_of_contents(&file);
-
-	free(file.bytes);
-	return state;
 }
 
 bool is_our_provider(const char *root, const char *path)
@@ -133,41 +126,32 @@ bool library_has_bad_provider(const struct library *library)
 
 static bool find_provider(struct library *library, const char *root, const char *directory)
 {
-	if (!path_format(library->provider, "%s/" PROVIDER_FILE, directory, library->suffix) &&
-	    root_exists(root, library->provider))
+	path_format(library->provider, "%s/" PROVIDER_FILE, directory, library->suffix);
+	if (root_exists(root, library->provider))
 		return true;
 	*library->provider = '\0';
 	return false;
 }
 
-struct config_search {
-	const char *root;
-	bool found;
-};
-
 /* Parses as libibverbs does: only blanks separate words, so a carriage return spoils the name. */
-static void search_config_file(const char *path, void *context)
+static bool is_configured(const char *root, const char *directory)
 {
-	struct config_search *search = context;
-	struct contents contents;
-	char *rest, *line;
+	char keyword[16], name[16];
 
-	if (root_read(search->root, path, &contents))
-		return;
-	for (rest = contents.bytes; (line = strsep(&rest, "\n"));) {
-		char keyword[16], name[16];
+	FOR_EACH_PATH(path, root, directory, "*") {
+		AUTO(fclose) FILE *file = root_fopen(root, path);
 
-		if (sscanf(line + strspn(line, " \t"), "%15[^ \t]%*[ \t]%15[^ \t]", keyword,
-			   name) == 2 &&
-		    !strcmp(keyword, "driver") && !strcmp(name, DRIVER_NAME))
-			search->found = true;
+		for (char line[LINE_SIZE]; read_line(file, line);)
+			if (sscanf(line + strspn(line, " \t"), "%15[^ \t]%*[ \t]%15[^ \t]", keyword,
+				   name) == 2 &&
+			    !strcmp(keyword, "driver") && !strcmp(name, DRIVER_NAME))
+				return true;
 	}
-	free(contents.bytes);
+	return false;
 }
 
 static enum library_state find_state(struct library *library, const char *root, const char *soname)
 {
-	struct config_search search = { .root = root };
 	enum library_state state;
 
 	if (library->suffix && library->suffix < OLDEST_SUFFIX)
@@ -183,24 +167,22 @@ static enum library_state find_state(struct library *library, const char *root, 
 	state = provider_state_of_file(root, library->provider);
 	if (state != LIBRARY_SERVED)
 		return state;
-	root_glob(root, library->config_dir, "*", search_config_file, &search);
-	return search.found ? LIBRARY_SERVED : LIBRARY_NOT_CONFIGURED;
+	return is_configured(root, library->config_dir) ? LIBRARY_SERVED : LIBRARY_NOT_CONFIGURED;
 }
 
 void library_read(struct library *library, const char *root, const char *path)
 {
 	struct elf_file elf = { 0 };
-	struct contents contents;
+	AUTO(contents) struct contents contents = { 0 };
 
 	memset(library, 0, sizeof(*library));
 	path_format(library->path, "%s", path);
-	path_format(library->directory, "%.*s", (int)(basename(path) - path - 1), path);
+	path_format(library->directory, "%s", PARENT(path));
 	read_release(library);
 
 	if (!root_read_with_owner(root, path, &contents, &library->owner) &&
 	    elf_file_parse(&contents, &elf))
 		note_strings(library, &contents);
-	free(contents.bytes);
 	if (library->suffix == CONTRADICTION)
 		library->suffix = 0;
 	library->native = elf.native;
@@ -214,8 +196,8 @@ void library_add_drivers(struct library *library, const char *root, char *driver
 	while (library->state < LIBRARY_TOO_OLD && (name = strsep(&drivers, ":;"))) {
 		if (!strcmp(name, DRIVER_NAME) && library->state == LIBRARY_NOT_CONFIGURED)
 			library->state = LIBRARY_SERVED;
-		if (*name != '/' || path_format(path, "%s-rdmav%d.so", name, library->suffix) ||
-		    !is_our_provider(root, path))
+		path_format(path, "%s-rdmav%d.so", name, library->suffix);
+		if (*name != '/' || !is_our_provider(root, path))
 			continue;
 		path_format(library->provider, "%s", path);
 		library->state = provider_state_of_file(root, path);

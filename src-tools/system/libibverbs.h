@@ -3,8 +3,6 @@
 
 /* Finds copies of libibverbs, and reads what they want of a provider. It runs none of them. */
 
-#include <stdbool.h>
-
 #include "util/root.h"
 
 #define PROVIDER_STEM "libusb4_rdma"
@@ -57,12 +55,17 @@ struct library {
 	enum library_state state;
 };
 
-/* Libraries without duplicates. The caller sets @root, zeroes the rest, and frees @items. */
+/* Libraries without duplicates. The caller sets @root, and zeroes the rest. */
 struct library_list {
 	const char *root;
 	size_t count;
 	struct library *items;
 };
+
+static inline void auto_libraries(const struct library_list *list)
+{
+	free(list->items);
+}
 
 /* Reads the library at @path, whose links the caller has resolved. */
 void library_read(struct library *library, const char *root, const char *path);

@@ -8,50 +8,52 @@
 
 #define MAX_DOMAINS 64
 
-struct walk {
-	const char *file;
-	void (*found)(const struct memlock_rule *rule, void *context);
-	void *context;
-};
-
 /* Parses as pam_limits does: four words separated by any white space, in any case. */
-static void take_line(char *line, void *context)
+static bool parse_rule(char *line, struct memlock_rule *rule)
 {
-	const struct walk *walk = context;
-	struct memlock_rule rule = { .file = walk->file, .bytes = MEMLOCK_UNLIMITED };
 	char type[64], item[64], value[64], *end;
 
 	line[strcspn(line, "#")] = '\0';
-	if (sscanf(line, "%63s %63s %63s %63s", rule.domain, type, item, value) != 4 ||
+	if (sscanf(line, "%63s %63s %63s %63s", rule->domain, type, item, value) != 4 ||
 	    strcasecmp(item, "memlock") != 0)
-		return;
+		return false;
+	rule->bytes = MEMLOCK_UNLIMITED;
 	if (strcasecmp(value, "unlimited") != 0 && strcasecmp(value, "infinity") != 0) {
 		uint64_t kibibytes = strtoull(value, &end, 10);
 
 		if (end == value)
-			return;
+			return false;
 		if (kibibytes < MEMLOCK_UNLIMITED / 1024)
-			rule.bytes = kibibytes * 1024;
+			rule->bytes = kibibytes * 1024;
 	}
-	rule.sets_soft = !strcasecmp(type, "soft") || !strcmp(type, "-");
-	rule.sets_hard = !strcasecmp(type, "hard") || !strcmp(type, "-");
-	if (rule.sets_soft || rule.sets_hard)
-		walk->found(&rule, walk->context);
+	rule->sets_soft = !strcasecmp(type, "soft") || !strcmp(type, "-");
+	rule->sets_hard = !strcasecmp(type, "hard") || !strcmp(type, "-");
+	return rule->sets_soft || rule->sets_hard;
 }
 
-void memlock_each_rule(const char *root,
-		       void (*found)(const struct memlock_rule *rule, void *context), void *context)
+static void add_rules(struct memlock_rule **rules, size_t *count, const char *root,
+		      const char *path)
 {
-	struct walk walk = { "/etc/security/limits.conf", found, context };
-	struct config_files files = { 0 };
+	AUTO(fclose) FILE *file = root_fopen(root, path);
+	struct memlock_rule rule;
 
-	root_each_line(root, walk.file, take_line, &walk);
-	config_files_add(&files, root, "/etc/security/limits.d");
-	for (size_t i = 0; i < files.count; i++) {
-		walk.file = files.paths[i];
-		root_each_line(root, walk.file, take_line, &walk);
-	}
-	config_files_free(&files);
+	snprintf(rule.file, sizeof(rule.file), "%s", path);
+	for (char line[LINE_SIZE]; read_line(file, line);)
+		if (parse_rule(line, &rule))
+			APPEND(*rules, *count) = rule;
+}
+
+struct memlock_rule *memlock_rules(const char *root, size_t *count)
+{
+	static const char *const directories[] = { "/etc/security/limits.d", NULL };
+	AUTO(paths_free) char **paths = config_files(root, directories);
+	struct memlock_rule *rules = NULL;
+
+	*count = 0;
+	add_rules(&rules, count, root, "/etc/security/limits.conf");
+	for (char **path = paths; *path; path++)
+		add_rules(&rules, count, root, *path);
+	return rules;
 }
 
 /* A soft or hard limit, and the file that sets it. @file is "" while it is not set. */
@@ -73,10 +75,9 @@ struct domains {
 };
 
 /* Of a domain's lines, the last counts. */
-static void take_rule(const struct memlock_rule *rule, void *context)
+static void take_rule(const struct memlock_rule *rule, struct domains *domains)
 {
 	struct limit limit = { .bytes = rule->bytes };
-	struct domains *domains = context;
 	size_t i = 0;
 
 	while (i < domains->count && strcmp(domains->items[i].name, rule->domain) != 0)
@@ -116,10 +117,13 @@ static const struct limit *raised_half(const struct domain *domain)
 void memlock_read(const char *root, struct memlock_state *memlock)
 {
 	struct domains domains = { 2, { { .name = "*" }, { .name = PEOPLE } } };
+	size_t count;
+	AUTO(free) struct memlock_rule *rules = memlock_rules(root, &count);
 	const struct limit *lower;
 	struct domain person;
 
-	memlock_each_rule(root, take_rule, &domains);
+	for (size_t i = 0; i < count; i++)
+		take_rule(&rules[i], &domains);
 	person = with_defaults(&domains.items[0], domains.items[1]);
 	lower = person.hard.bytes < person.soft.bytes ? &person.hard : &person.soft;
 	*memlock = (struct memlock_state){

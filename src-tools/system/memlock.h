@@ -26,17 +26,15 @@
 
 /* One line of limits.conf(5) for memlock. */
 struct memlock_rule {
-	const char *file;
+	char file[2 * NAME_MAX];
 	char domain[TEXT_SIZE];
 	bool sets_soft;
 	bool sets_hard;
 	uint64_t bytes;
 };
 
-/* Calls @found for each memlock rule, in the order in which pam_limits reads them. */
-void memlock_each_rule(const char *root,
-		       void (*found)(const struct memlock_rule *rule, void *context),
-		       void *context);
+/* The memlock rules, in the order in which pam_limits reads them. The caller frees them. */
+struct memlock_rule *memlock_rules(const char *root, size_t *count);
 
 /**
  * struct memlock_state - the setting for a person with no line of their own

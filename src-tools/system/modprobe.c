@@ -12,10 +12,9 @@
 
 #define BLANKS " \t\r"
 
-/* Of files with the same name, only the one in the earliest of these directories counts. */
 static const char *const directories[] = {
 	"/etc/modprobe.d",     "/run/modprobe.d", "/usr/local/lib/modprobe.d",
-	"/usr/lib/modprobe.d", "/lib/modprobe.d",
+	"/usr/lib/modprobe.d", "/lib/modprobe.d", NULL,
 };
 
 static void set_rule(struct modprobe_rule *rule, enum rule_kind kind, const char *file,
@@ -66,10 +65,10 @@ char *modprobe_next_option(char **rest)
 static void take_options(struct modprobe_state *state, const char *file, const char *module,
 			 const char *options)
 {
-	char copy[PATH_MAX], stale[SENTENCE_SIZE] = "", *rest = copy, *option;
+	AUTO(free) char *copy = allocated(strdup(options));
+	char stale[SENTENCE_SIZE] = "", *rest = copy, *option;
 	bool is_ours = !strcmp(module, MODULE_NAME), in_comment = false;
 
-	path_format(copy, "%s", options);
 	while ((option = modprobe_next_option(&rest))) {
 		in_comment |= *option == '#';
 		if (!strcmp(module, "thunderbolt") && option_is_named(option, "xdomain"))
@@ -145,14 +144,14 @@ static struct kmod_ctx *parse(const char *location)
 static void read_file(const char *root, const char *path, const struct kmod_ctx *bare,
 		      struct modprobe_state *state)
 {
-	char location[PATH_MAX];
+	char resolved[PATH_MAX];
 	struct kmod_ctx *kmod;
 	struct stat status;
 
 	if (root_stat(root, path, &status) || !S_ISREG(status.st_mode) ||
-	    root_locate(root, path, location))
+	    root_resolve(root, path, resolved))
 		return;
-	kmod = parse(location);
+	kmod = parse(PATH("%s%s", root, resolved));
 	for (enum rule_kind kind = RULE_BLACKLIST; kmod && kind <= RULE_OPTIONS; kind++) {
 		size_t count = count_rules(kmod, kind) - count_rules(bare, kind);
 		struct kmod_config_iter *rules = iterate(kmod, kind);
@@ -167,9 +166,8 @@ static void read_file(const char *root, const char *path, const struct kmod_ctx 
 
 static void take_boot_word(struct modprobe_state *state, const char *word)
 {
-	char plain[PATH_MAX], *rest = plain, *name;
+	char *plain = PATH("%s", word), *rest = plain, *name;
 
-	path_format(plain, "%s", word);
 	for (char *dash = plain; (dash = strchr(dash, '-'));)
 		*dash = '_';
 	name = strsep(&rest, "=");
@@ -190,14 +188,11 @@ void modprobe_read(const char *root, struct modprobe_state *state)
 {
 	char line[PATH_MAX], *rest = line, *word;
 	struct kmod_ctx *bare = parse(NULL);
-	struct config_files files = { 0 };
+	AUTO(paths_free) char **paths = config_files(root, directories);
 
 	memset(state, 0, sizeof(*state));
-	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-		config_files_add(&files, root, directories[i]);
-	for (size_t i = 0; i < files.count; i++)
-		read_file(root, files.paths[i], bare, state);
-	config_files_free(&files);
+	for (char **path = paths; *path; path++)
+		read_file(root, *path, bare, state);
 	kmod_unref(bare);
 
 	root_read_line(root, COMMAND_LINE, line, sizeof(line));

@@ -8,48 +8,30 @@
 #define MODULE_DIRECTORY "/sys/module/" MODULE_NAME
 #define FIRST_VERSION "0.4"
 
-struct search {
-	const char *directory;
-	char file_name[TEXT_SIZE];
-	char *path;
-};
-
-static void take_dependency_line(char *line, void *context)
+static void find_first(const char *root, const char *kernel, const char *pattern,
+		       char path[PATH_MAX])
 {
-	struct search *search = context;
-
-	line[strcspn(line, ":")] = '\0';
-	if (*search->path || !text_begins_with(basename(line), search->file_name))
-		return;
-	if (*line == '/')
-		path_format(search->path, "%s", line);
-	else
-		path_format(search->path, "%s/%s", search->directory, line);
-}
-
-static void take_path(const char *path, void *context)
-{
-	struct search *search = context;
-
-	if (!*search->path)
-		path_format(search->path, "%s", path);
+	FOR_EACH_PATH(found, root, PATH("%s/%s", modules_directory(root), kernel), pattern)
+		if (!*path)
+			path_format(path, "%s", found);
 }
 
 void module_locate(const char *root, const char *kernel, const char *name, char path[PATH_MAX])
 {
-	char directory[PATH_MAX], index[PATH_MAX], pattern[PATH_MAX];
-	struct search search = { .directory = directory, .path = path };
+	AUTO(fclose) FILE *index = root_fopen(root, KERNEL_FILE(root, kernel, "modules.dep"));
+	const char *file_name = PATH("%s.ko", name);
 
 	*path = '\0';
-	SET_TEXT(search.file_name, "%s.ko", name);
-	kernel_directory(root, kernel, directory);
-	path_format(index, "%s/modules.dep", directory);
+	for (char line[LINE_SIZE]; !*path && read_line(index, line);) {
+		line[strcspn(line, ":")] = '\0';
+		if (text_begins_with(basename(line), file_name))
+			path_format(path, "%s",
+				    *line == '/' ? line : KERNEL_FILE(root, kernel, line));
+	}
 	/* An unfinished image has no modules.dep yet, so look in extra/ and updates/. */
-	if (root_each_line(root, index, take_dependency_line, &search)) {
-		path_format(pattern, "[eu]*/*/%s*", search.file_name);
-		root_glob(root, directory, pattern, take_path, &search);
-		path_format(pattern, "[eu]*/%s*", search.file_name);
-		root_glob(root, directory, pattern, take_path, &search);
+	if (!index) {
+		find_first(root, kernel, PATH("[eu]*/*/%s*", file_name), path);
+		find_first(root, kernel, PATH("[eu]*/%s*", file_name), path);
 	}
 	if (*path && !root_exists(root, path))
 		*path = '\0';

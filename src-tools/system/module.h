@@ -8,6 +8,7 @@
 
 #define MODULE_NAME "thunderbolt_ibverbs"
 #define DKMS_NAME "thunderbolt-ibverbs"
+#define DKMS_BUILD_LOG "/var/lib/dkms/" DKMS_NAME "/%s/build/make.log"
 
 /* Uses rmmod, since "modprobe -r" goes on to remove ib_uverbs and fails there. */
 #define RELOAD_COMMAND "sudo rmmod " MODULE_NAME " && sudo usb4-rdma setup"

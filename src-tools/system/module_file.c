@@ -20,6 +20,8 @@
 #define XZ_CHECK 7
 #define XZ_CHECK_CRC32 1
 
+DEFINE_AUTO(CMS_ContentInfo *, CMS_ContentInfo_free)
+
 static bool has_marker(const struct contents *file)
 {
 	return file->size >= TRAILER_SIZE &&
@@ -28,7 +30,7 @@ static bool has_marker(const struct contents *file)
 
 static bool decompress(const struct contents *file, struct contents *module)
 {
-	FILE *copy = open_memstream(&module->bytes, &module->size);
+	FILE *copy = contents_open(module);
 	struct archive *reader = archive_read_new();
 	struct archive_entry *entry;
 	la_ssize_t length = -1;
@@ -39,33 +41,30 @@ static bool decompress(const struct contents *file, struct contents *module)
 	archive_read_support_filter_xz(reader);
 	archive_read_support_filter_zstd(reader);
 	archive_read_support_format_raw(reader);
-	if (copy && !archive_read_open_memory(reader, file->bytes, file->size) &&
+	if (!archive_read_open_memory(reader, file->bytes, file->size) &&
 	    !archive_read_next_header(reader, &entry))
 		while ((length = archive_read_data(reader, block, sizeof(block))) > 0 &&
 		       (total += length) <= MAX_MODULE_SIZE)
 			fwrite(block, 1, length, copy);
 	archive_read_free(reader);
-	return copy && !fclose(copy) && !length;
+	contents_close(copy);
+	return !length;
 }
 
-/* The caller frees @module->bytes, whatever the flaw. */
 static enum module_flaw load(const char *root, const char *path, struct contents *module)
 {
-	enum module_flaw flaw = MODULE_INTACT;
-	struct contents file;
+	AUTO(contents) struct contents file = { 0 };
 
-	*module = (struct contents){ 0 };
 	if (root_read(root, path, &file))
 		return MODULE_DAMAGED;
 	if (has_marker(&file) && !text_begins_with(file.bytes, "\177ELF"))
-		flaw = MODULE_SIGNED_AFTER_COMPRESSION;
-	else if (!decompress(&file, module))
-		flaw = MODULE_DAMAGED;
-	else if (file.size > XZ_CHECK && !strcmp(file.bytes, XZ_MAGIC) &&
-		 file.bytes[XZ_CHECK] > XZ_CHECK_CRC32)
-		flaw = MODULE_WRONG_XZ_CHECK;
-	free(file.bytes);
-	return flaw;
+		return MODULE_SIGNED_AFTER_COMPRESSION;
+	if (!decompress(&file, module))
+		return MODULE_DAMAGED;
+	if (file.size > XZ_CHECK && !strcmp(file.bytes, XZ_MAGIC) &&
+	    file.bytes[XZ_CHECK] > XZ_CHECK_CRC32)
+		return MODULE_WRONG_XZ_CHECK;
+	return MODULE_INTACT;
 }
 
 /* Shortens @module to the part that is signed. */
@@ -116,8 +115,8 @@ static bool read_build(const struct contents *module, struct module_build *build
 
 void module_file_read(const char *root, struct module_file *file)
 {
-	CMS_ContentInfo *signature;
-	struct contents module;
+	AUTO(CMS_ContentInfo_free) CMS_ContentInfo *signature = NULL;
+	AUTO(contents) struct contents module = { 0 };
 
 	file->flaw = load(root, file->path, &module);
 	signature = cut_signature(&module);
@@ -125,30 +124,24 @@ void module_file_read(const char *root, struct module_file *file)
 		read_signer(signature, file->signer);
 	if (module.bytes && !read_build(&module, &file->build))
 		file->flaw = MODULE_DAMAGED;
-	CMS_ContentInfo_free(signature);
-	free(module.bytes);
 }
 
 bool module_file_verify(const char *root, const struct module_file *file, const char *certificate)
 {
 	STACK_OF(X509) *signers = sk_X509_new_null();
-	X509 *signer = certificate_open(root, certificate);
-	CMS_ContentInfo *signature;
-	struct contents module;
+	AUTO(X509_free) X509 *signer = certificate_open(root, certificate);
+	AUTO(CMS_ContentInfo_free) CMS_ContentInfo *signature = NULL;
+	AUTO(contents) struct contents module = { 0 };
 	bool intact = false;
 
 	load(root, file->path, &module);
 	signature = cut_signature(&module);
 	if (signature && signer && sk_X509_push(signers, signer)) {
-		BIO *data = BIO_new_mem_buf(module.bytes, (int)module.size);
+		AUTO(BIO_free) BIO *data = BIO_new_mem_buf(module.bytes, (int)module.size);
 
 		intact = CMS_verify(signature, signers, NULL, data, NULL,
 				    CMS_BINARY | CMS_NOINTERN | CMS_NO_SIGNER_CERT_VERIFY) == 1;
-		BIO_free(data);
 	}
-	CMS_ContentInfo_free(signature);
 	sk_X509_free(signers);
-	X509_free(signer);
-	free(module.bytes);
 	return intact;
 }

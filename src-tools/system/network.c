@@ -9,38 +9,23 @@
 
 #define ROUTE_TABLE "/proc/net/route"
 
-struct lookup {
-	struct peer_route *route;
-	int prefix_length;
-	unsigned int metric;
-};
-
-static void take_route(char *line, void *context)
-{
-	struct lookup *best = context;
-	unsigned int destination, metric, mask;
-	char interface[TEXT_SIZE];
-	int length;
-
-	if (sscanf(line, "%32s %x %*x %*x %*d %*u %u %x", interface, &destination, &metric,
-		   &mask) != 4 ||
-	    (inet_addr(best->route->peer) & mask) != destination)
-		return;
-	length = __builtin_popcount(mask);
-	if (length < best->prefix_length ||
-	    (length == best->prefix_length && metric >= best->metric))
-		return;
-	best->prefix_length = length;
-	best->metric = metric;
-	SET_TEXT(best->route->interface, "%s", interface);
-}
-
 /* Another root has no kernel to ask, and shows only the main table. */
 static void read_main_table(const char *root, struct peer_route *route)
 {
-	struct lookup best = { .route = route, .prefix_length = -1 };
+	AUTO(fclose) FILE *table = root_fopen(root, ROUTE_TABLE);
+	unsigned int destination, metric, mask, best_metric = UINT_MAX, best_mask = 0;
+	char interface[TEXT_SIZE];
 
-	root_each_line(root, ROUTE_TABLE, take_route, &best);
+	for (char line[LINE_SIZE]; read_line(table, line);) {
+		if (sscanf(line, "%32s %x %*x %*x %*d %*u %u %x", interface, &destination, &metric,
+			   &mask) != 4 ||
+		    (inet_addr(route->peer) & mask) != destination || ntohl(mask) < best_mask ||
+		    (ntohl(mask) == best_mask && metric >= best_metric))
+			continue;
+		best_mask = ntohl(mask);
+		best_metric = metric;
+		SET_TEXT(route->interface, "%s", interface);
+	}
 }
 
 static bool ask_kernel(const struct device_state *device, struct peer_route *route)

@@ -6,15 +6,15 @@
 #include "system/program.h"
 #include "system/providers.h"
 
-static void take_suffix(const char *path, void *context)
+static void add_suffixes(const char *root, const char *directory, struct library_use *use)
 {
-	const char *digits = basename(path) + strlen(PROVIDER_STEM "-rdmav");
-	struct library_use *use = context;
-	char suffix[TEXT_SIZE];
+	FOR_EACH_PATH(path, root, directory, PROVIDER_PATTERN) {
+		const char *digits = basename(path) + strlen(PROVIDER_STEM "-rdmav");
+		const char *suffix = TEXT("%.*s", (int)strcspn(digits, "."), digits);
 
-	SET_TEXT(suffix, "%.*s", (int)strcspn(digits, "."), digits);
-	if (!text_lists(use->suffixes, ", ", suffix))
-		ADD_TO_LIST(use->suffixes, suffix);
+		if (!text_lists(use->suffixes, ", ", suffix))
+			ADD_TO_LIST(use->suffixes, suffix);
+	}
 }
 
 static bool has_native(const struct library_list *list)
@@ -53,7 +53,7 @@ static size_t find_libraries(struct library_list *list, pid_t pid)
 
 void providers_read(const char *root, pid_t pid, struct provider_state *state)
 {
-	struct library_list all = { .root = root };
+	AUTO(libraries) struct library_list all = { .root = root };
 	size_t main_count = find_libraries(&all, pid);
 
 	state->is_unloaded = pid && !all.count;
@@ -76,9 +76,8 @@ void providers_read(const char *root, pid_t pid, struct provider_state *state)
 		if (pid || !*root)
 			follow_environment(root, pid, &use->library);
 		if (*library->provider_dir)
-			root_glob(root, library->provider_dir, PROVIDER_PATTERN, take_suffix, use);
-		root_glob(root, library->directory, PROVIDER_PATTERN, take_suffix, use);
+			add_suffixes(root, library->provider_dir, use);
+		add_suffixes(root, library->directory, use);
 		state->library_count++;
 	}
-	free(all.items);
 }

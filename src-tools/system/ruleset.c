@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <arpa/inet.h>
-#include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,12 +46,8 @@ void ruleset_add(struct ruleset *set, struct rule rule)
 {
 	if (!(set->syn->port_is_a_guess && rule.names_peer && rule.action == ACTION_ACCEPT))
 		match_require(&rule.match, rule.port_match, false);
-	if (rule.match == MATCH_NO || rule.action == ACTION_NONE)
-		return;
-	set->rules = reallocarray(set->rules, set->count + 1, sizeof(rule));
-	if (!set->rules)
-		err(EXIT_FAILURE, NULL);
-	set->rules[set->count++] = rule;
+	if (rule.match != MATCH_NO && rule.action != ACTION_NONE)
+		APPEND(set->rules, set->count) = rule;
 }
 
 /* firewalld jumps first to the chain filter_IN_ZONE, so the first such target names the zone. */

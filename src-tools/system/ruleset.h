@@ -95,7 +95,7 @@ void ruleset_apply(const struct ruleset *set, const char *chain, bool drops_by_d
 struct ruling iptables_evaluate(const char *listing, const struct syn *syn);
 /*
  * Judges the packet by the array of "nft --json list ruleset". With @skips_iptables, the INPUT
- * chain of iptables is left to iptables_judge().
+ * chain of iptables is left to iptables_evaluate().
  */
 struct ruling nftables_evaluate(struct json_object *listing, bool skips_iptables,
 				const struct syn *syn);

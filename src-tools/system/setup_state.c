@@ -30,22 +30,17 @@ bool state_has_rebooted(const char *root, const struct setup_state *state)
 
 int state_read(const char *root, struct setup_state *state)
 {
-	struct contents contents;
+	AUTO(contents) struct contents contents = { 0 };
+	AUTO(json_object_put) struct json_object *document = NULL;
 	int error = root_read(root, STATE_FILE, &contents);
-	struct json_object *document;
 
 	memset(state, 0, sizeof(*state));
 	if (error)
 		return error == ENOENT ? 0 : error;
 	document = json_tokener_parse(contents.bytes);
-	if (json_schema(document) > STATE_SCHEMA)
-		error = EPROTONOSUPPORT;
-	else if (json_schema(document) != STATE_SCHEMA ||
-		 !fields_from_json(state_fields, state, document))
-		error = EBADMSG;
-	json_object_put(document);
-	free(contents.bytes);
-	return error;
+	if (json_schema(document) != STATE_SCHEMA)
+		return json_schema(document) > STATE_SCHEMA ? EPROTONOSUPPORT : EBADMSG;
+	return fields_from_json(state_fields, state, document) ? 0 : EBADMSG;
 }
 
 enum state_condition state_check(const char *root)

@@ -70,7 +70,7 @@ bool shell_file_get(const char *root, const char *path, const char *name, const 
 		    char value[PATH_MAX])
 {
 	const size_t name_length = strlen(name);
-	struct contents contents;
+	AUTO(contents) struct contents contents = { 0 };
 	bool known = true;
 
 	if (root_read(root, path, &contents))
@@ -89,6 +89,5 @@ bool shell_file_get(const char *root, const char *path, const char *name, const 
 			path_format(value, "%s", word.text + name_length + 1);
 		}
 	}
-	free(contents.bytes);
 	return known;
 }

@@ -8,21 +8,11 @@
 
 #define FRAMEWORK "/etc/dkms/framework.conf"
 
-struct framework_search {
-	const char *root;
-	const char *kernel;
-	struct signing_key *key;
-};
-
-static void read_framework_file(const char *path, void *context)
+static void read_framework_file(const char *root, const char *path, const char *kernel,
+				struct signing_key *key)
 {
-	const struct framework_search *search = context;
-	struct signing_key *key = search->key;
-
-	if (!shell_file_get(search->root, path, "mok_signing_key", search->kernel,
-			    key->private_path) ||
-	    !shell_file_get(search->root, path, "mok_certificate", search->kernel,
-			    key->certificate_path))
+	if (!shell_file_get(root, path, "mok_signing_key", kernel, key->private_path) ||
+	    !shell_file_get(root, path, "mok_certificate", kernel, key->certificate_path))
 		path_format(key->unclear_file, "%s", path);
 }
 
@@ -38,7 +28,7 @@ static bool is_ubuntu_family(const char *root)
 
 static enum key_state read_pair(const char *root, struct signing_key *key)
 {
-	struct contents der;
+	AUTO(contents) struct contents der = { 0 };
 	struct stat status;
 	int private_error = text_begins_with(key->private_path, "pkcs11:") ?
 				    0 :
@@ -46,7 +36,6 @@ static enum key_state read_pair(const char *root, struct signing_key *key)
 	int error = root_read(root, key->certificate_path, &der);
 	bool parsed = certificate_parse(der.bytes, der.size, &key->certificate);
 
-	free(der.bytes);
 	key->has_certificate = root_exists(root, key->certificate_path);
 	if (*key->unclear_file)
 		return KEY_UNCLEAR;
@@ -59,21 +48,23 @@ static enum key_state read_pair(const char *root, struct signing_key *key)
 	return parsed ? KEY_COMPLETE : KEY_BAD_CERTIFICATE;
 }
 
-static void note_encryption(char *line, void *context)
+static bool is_encrypted(const char *root, const char *path)
 {
-	bool *has_passphrase = context;
+	AUTO(fclose) FILE *file = root_fopen(root, path);
 
-	*has_passphrase |= text_begins_with(line, "-----BEGIN ENCRYPTED") ||
-			   text_begins_with(line, "Proc-Type: 4,ENCRYPTED");
+	for (char line[LINE_SIZE]; read_line(file, line);)
+		if (text_begins_with(line, "-----BEGIN ENCRYPTED") ||
+		    text_begins_with(line, "Proc-Type: 4,ENCRYPTED"))
+			return true;
+	return false;
 }
 
 void signing_read_key(const char *root, const char *kernel, struct signing_key *key)
 {
-	struct framework_search search = { root, kernel, key };
-
 	memset(key, 0, sizeof(*key));
-	read_framework_file(FRAMEWORK, &search);
-	root_glob(root, FRAMEWORK ".d", "*.conf", read_framework_file, &search);
+	read_framework_file(root, FRAMEWORK, kernel, key);
+	FOR_EACH_PATH(path, root, FRAMEWORK ".d", "*.conf")
+		read_framework_file(root, path, kernel, key);
 
 	key->is_ubuntu_default = !*key->private_path && is_ubuntu_family(root);
 	if (key->is_ubuntu_default) {
@@ -85,5 +76,5 @@ void signing_read_key(const char *root, const char *kernel, struct signing_key *
 	if (!*key->certificate_path)
 		path_format(key->certificate_path, DEFAULT_KEY ".pub");
 	key->state = read_pair(root, key);
-	root_each_line(root, key->private_path, note_encryption, &key->has_passphrase);
+	key->has_passphrase = is_encrypted(root, key->private_path);
 }

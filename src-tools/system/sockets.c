@@ -17,11 +17,6 @@ struct tcp_socket {
 	unsigned long inode;
 };
 
-struct walk {
-	void (*found)(const struct tcp_socket *socket, void *context);
-	void *context;
-};
-
 static struct in6_addr mapped(uint32_t ipv4)
 {
 	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), ipv4 } };
@@ -38,91 +33,74 @@ static struct in6_addr parse_address(const char *digits)
 		       address;
 }
 
-static void take_line(char *line, void *context)
+/* The caller frees the result. */
+static struct tcp_socket *read_sockets(unsigned int state, size_t *count)
 {
-	const struct walk *walk = context;
+	struct tcp_socket *sockets = NULL, socket;
 	char local[33], remote[33];
-	struct tcp_socket socket;
 
-	if (sscanf(line, " %*u: %32[0-9A-F]:%x %32[0-9A-F]:%*x %x %*s %*s %*s %*s %*s %lu", local,
-		   &socket.port, remote, &socket.state, &socket.inode) != 5)
-		return;
-	socket.local = parse_address(local);
-	socket.remote = parse_address(remote);
-	walk->found(&socket, walk->context);
+	*count = 0;
+	FOR_EACH_PATH(path, "", "/proc/net", "tcp*") {
+		AUTO(fclose) FILE *table = root_fopen("", path);
+
+		for (char line[LINE_SIZE]; read_line(table, line);) {
+			if (sscanf(line,
+				   " %*u: %32[0-9A-F]:%x %32[0-9A-F]:%*x %x %*s %*s %*s %*s %*s %lu",
+				   local, &socket.port, remote, &socket.state,
+				   &socket.inode) != 5 ||
+			    socket.state != state)
+				continue;
+			socket.local = parse_address(local);
+			socket.remote = parse_address(remote);
+			APPEND(sockets, *count) = socket;
+		}
+	}
+	return sockets;
 }
 
-static void each_socket(void (*found)(const struct tcp_socket *socket, void *context),
-			void *context)
+static bool is_loopback(const struct in6_addr *address)
 {
-	struct walk walk = { found, context };
-
-	root_each_line("", "/proc/net/tcp", take_line, &walk);
-	root_each_line("", "/proc/net/tcp6", take_line, &walk);
+	return IN6_IS_ADDR_LOOPBACK(address) ||
+	       (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-struct listener_search {
-	char descriptors[PATH_MAX];
-	const struct tcp_socket *socket;
-	struct port_list *list;
-};
-
-static void take_descriptor(const char *path, void *context)
+static void add_port(struct port_list *list, uint16_t port)
 {
-	const struct listener_search *search = context;
-	struct port_list *list = search->list;
-	struct stat status;
-
-	if (!stat(path, &status) && S_ISSOCK(status.st_mode) &&
-	    status.st_ino == search->socket->inode && list->count < MAX_PORTS)
-		list->ports[list->count++] = (uint16_t)search->socket->port;
-}
-
-static void take_listener(const struct tcp_socket *socket, void *context)
-{
-	struct listener_search *search = context;
-
-	if (socket->state != TCP_LISTEN || IN6_IS_ADDR_LOOPBACK(&socket->local) ||
-	    (IN6_IS_ADDR_V4MAPPED(&socket->local) && socket->local.s6_addr[12] == IN_LOOPBACKNET))
-		return;
-	for (size_t i = 0; i < search->list->count; i++)
-		if (search->list->ports[i] == socket->port)
+	for (size_t i = 0; i < list->count; i++)
+		if (list->ports[i] == port)
 			return;
-	search->socket = socket;
-	root_glob("", search->descriptors, "*", take_descriptor, search);
+	if (list->count < MAX_PORTS)
+		list->ports[list->count++] = port;
 }
 
 void sockets_listening(pid_t pid, struct port_list *list)
 {
-	struct listener_search search = { .list = list };
+	size_t count;
+	AUTO(free) struct tcp_socket *sockets = read_sockets(TCP_LISTEN, &count);
+	struct stat status;
 
 	list->count = 0;
-	path_format(search.descriptors, "/proc/%d/fd", pid);
-	each_socket(take_listener, &search);
+	FOR_EACH_PATH(path, "", PATH("/proc/%d/fd", pid), "*") {
+		if (stat(path, &status) || !S_ISSOCK(status.st_mode))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			if (sockets[i].inode == status.st_ino && !is_loopback(&sockets[i].local))
+				add_port(list, (uint16_t)sockets[i].port);
+	}
 }
 
-struct connection_search {
-	struct in6_addr local;
-	char *remote;
-};
-
-static void take_connection(const struct tcp_socket *socket, void *context)
+static void format_address(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
 {
-	const struct connection_search *search = context;
-
-	if (socket->state != TCP_ESTABLISHED ||
-	    !IN6_ARE_ADDR_EQUAL(&socket->local, &search->local) ||
-	    IN6_ARE_ADDR_EQUAL(&socket->remote, &search->local))
-		return;
-	if (IN6_IS_ADDR_V4MAPPED(&socket->remote))
-		inet_ntop(AF_INET, &socket->remote.s6_addr32[3], search->remote, INET6_ADDRSTRLEN);
+	if (IN6_IS_ADDR_V4MAPPED(address))
+		inet_ntop(AF_INET, &address->s6_addr32[3], text, INET6_ADDRSTRLEN);
 	else
-		inet_ntop(AF_INET6, &socket->remote, search->remote, INET6_ADDRSTRLEN);
+		inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
 }
 
 bool sockets_connected_over(const char *interface, char remote[INET6_ADDRSTRLEN])
 {
-	struct connection_search search = { .remote = remote };
+	size_t count;
+	AUTO(free) struct tcp_socket *sockets = read_sockets(TCP_ESTABLISHED, &count);
 	struct ifaddrs *addresses;
 
 	*remote = '\0';
@@ -130,17 +108,20 @@ bool sockets_connected_over(const char *interface, char remote[INET6_ADDRSTRLEN]
 		return false;
 	for (const struct ifaddrs *entry = addresses; entry; entry = entry->ifa_next) {
 		const void *address = entry->ifa_addr;
+		struct in6_addr own;
 
 		if (!address || strcmp(entry->ifa_name, interface) != 0)
 			continue;
 		if (entry->ifa_addr->sa_family == AF_INET)
-			search.local =
-				mapped(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+			own = mapped(((const struct sockaddr_in *)address)->sin_addr.s_addr);
 		else if (entry->ifa_addr->sa_family == AF_INET6)
-			search.local = ((const struct sockaddr_in6 *)address)->sin6_addr;
+			own = ((const struct sockaddr_in6 *)address)->sin6_addr;
 		else
 			continue;
-		each_socket(take_connection, &search);
+		for (size_t i = 0; i < count; i++)
+			if (IN6_ARE_ADDR_EQUAL(&sockets[i].local, &own) &&
+			    !IN6_ARE_ADDR_EQUAL(&sockets[i].remote, &own))
+				format_address(&sockets[i].remote, remote);
 	}
 	freeifaddrs(addresses);
 	return *remote;

@@ -6,10 +6,7 @@
 
 void sysfs_text(char text[TEXT_SIZE], const char *root, const char *directory, const char *name)
 {
-	char path[PATH_MAX];
-
-	path_format(path, "%s/%s", directory, name);
-	root_read_line(root, path, text, TEXT_SIZE);
+	root_read_line(root, PATH("%s/%s", directory, name), text, TEXT_SIZE);
 	text_clean(text);
 }
 
@@ -32,10 +29,9 @@ uint64_t sysfs_number(const char *root, const char *directory, const char *name)
 
 void sysfs_driver(char driver[TEXT_SIZE], const char *root, const char *device)
 {
-	char link[PATH_MAX], target[PATH_MAX];
+	char target[PATH_MAX];
 
 	*driver = '\0';
-	path_format(link, "%s/driver", device);
-	if (root_exists(root, link) && !root_resolve(root, link, target))
+	if (!root_resolve(root, PATH("%s/driver", device), target))
 		text_append(driver, TEXT_SIZE, "%s", basename(target));
 }

@@ -4,9 +4,10 @@
 /* Plain structures to JSON and back, by a table of their members that ends with a zeroed entry. */
 
 #include <json.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdio.h>
+
+#include "util/text.h"
+
+DEFINE_AUTO(struct json_object *, json_object_put)
 
 enum field_kind {
 	FIELD_TEXT,

@@ -48,7 +48,7 @@ static _Noreturn void run_child(const struct process *process, int capture)
 int process_try(struct process *process)
 {
 	struct contents *output = &process->output;
-	int capture = memory_file("");
+	AUTO(close) const int capture = memory_file("");
 	pid_t child = fork();
 	int status;
 
@@ -57,7 +57,6 @@ int process_try(struct process *process)
 	if (child < 0 || waitpid(child, &status, 0) < 0 || lseek(capture, 0, SEEK_SET) ||
 	    read_contents(capture, output))
 		err(EXIT_FAILURE, "cannot run %s", process->argv[0]);
-	close(capture);
 	while (output->size && output->bytes[output->size - 1] == '\n')
 		output->bytes[--output->size] = '\0';
 	return status;
@@ -89,31 +88,25 @@ int process_run(struct process *process)
 
 int run_command(const char *const argv[], unsigned int seconds)
 {
-	struct process process = { .argv = argv, .seconds = seconds };
-	int result = process_run(&process);
+	AUTO(process) struct process process = { .argv = argv, .seconds = seconds };
 
-	free(process.output.bytes);
-	return result;
+	return process_run(&process);
 }
 
 void add_sbin_to_path(void)
 {
-	const char *inherited = getenv("PATH");
-	char path[PATH_MAX];
+	const char *path = PATH("%s:/usr/sbin:/sbin", getenv("PATH") ?: "/usr/bin:/bin");
 
-	if (!path_format(path, "%s:/usr/sbin:/sbin", inherited ? inherited : "/usr/bin:/bin"))
+	if (*path)
 		setenv("PATH", path, 1);
 }
 
 bool is_in_path(const char *program)
 {
-	const char *variable = getenv("PATH");
-	char directories[PATH_MAX], path[PATH_MAX];
-	char *rest = directories, *directory;
+	AUTO(free) char *directories = allocated(strdup(getenv("PATH") ?: ""));
 
-	path_format(directories, "%s", variable ? variable : "");
-	while ((directory = strsep(&rest, ":")))
-		if (!path_format(path, "%s/%s", directory, program) && !access(path, X_OK))
+	for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));)
+		if (!access(PATH("%s/%s", directory, program), X_OK))
 			return true;
 	return false;
 }

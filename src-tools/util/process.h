@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #pragma once
 
-#include <stdbool.h>
-
 #include "util/root.h"
 
 /**
@@ -11,7 +9,7 @@
  * @input: Its standard input, or NULL for none.
  * @seconds: Its time limit, or 0 for a minute.
  * @is_untrusted: Run it without root's privileges.
- * @output: All that it wrote to its standard output and standard error. The caller frees it.
+ * @output: All that it wrote to its standard output and standard error.
  */
 struct process {
 	const char *const *argv;
@@ -20,6 +18,11 @@ struct process {
 	bool is_untrusted;
 	struct contents output;
 };
+
+static inline void auto_process(const struct process *process)
+{
+	free(process->output.bytes);
+}
 
 #define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

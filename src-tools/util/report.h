@@ -3,15 +3,15 @@
 
 #include <stdbool.h>
 
-#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+#include "util/macros.h"
 
 /* Names the step that the following reports are about. */
 void report_step(const char *name);
 
-PRINTF_LIKE void report(const char *format, ...);
+PRINTF_LIKE(1) void report(const char *format, ...);
 
 /* The first line of the message gives the cause, and further lines the fix. Returns -1. */
-PRINTF_LIKE int report_failure(const char *format, ...);
+PRINTF_LIKE(1) int report_failure(const char *format, ...);
 
 /* The text of the latest failure. */
 const char *reported_failure(void);

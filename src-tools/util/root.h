@@ -7,52 +7,56 @@
  * never lead out of it. Functions that return an int give 0 or an errno value.
  */
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/stat.h>
-#include <sys/types.h>
+
+#include "util/text.h"
+
+#define LINE_SIZE 8192
+
+/* Returns @path, which is "" if the result does not fit: a path that is cut names another file. */
+PRINTF_LIKE(2) char *path_format(char path[PATH_MAX], const char *format, ...);
+
+/* Both last to the end of the block. The parent of "/etc" is "". */
+#define PATH(...) path_format((char[PATH_MAX]){ 0 }, __VA_ARGS__)
+#define PARENT(path) PATH("%.*s", (int)(basename(path) - (path)) - !!strchr(path, '/'), path)
 
 /* Both take a command-line argument, and exit with a message if it is unusable. */
 void path_make_absolute(char absolute[PATH_MAX], const char *path);
 void root_choose(char root[PATH_MAX], const char *directory);
 
-/* Follows the links in @path. The parts of it that do not exist are kept as they are. */
-int root_resolve(const char *root, const char *path, char resolved[PATH_MAX]);
-
-/* As root_resolve(), but prefixes @root, so that this process can open the result. */
-int root_locate(const char *root, const char *path, char location[PATH_MAX]);
-
-/* Calls @found for each path below @directory that matches @pattern, in sorted order. */
-void root_glob(const char *root, const char *directory, const char *pattern,
-	       void (*found)(const char *path, void *context), void *context);
-
-struct contents {
-	char *bytes;
-	size_t size;
-};
-
-/* Reads a regular file. The caller frees @contents->bytes, which ends with an extra zero. */
-int root_read(const char *root, const char *path, struct contents *contents);
-int root_read_with_owner(const char *root, const char *path, struct contents *contents,
-			 uid_t *owner);
-int read_contents(int fd, struct contents *contents);
-
-/* Reads the first line, without its newline. Gives false and "" if the file is absent or empty. */
-bool root_read_line(const char *root, const char *path, char *line, size_t size);
-
-/* Calls @found for each line, without its newline. The file may be large; long lines are cut. */
-int root_each_line(const char *root, const char *path, void (*found)(char *line, void *context),
-		   void *context);
-
+/* As open(), but a failure is a negative errno value. */
+int root_open(const char *root, const char *path, int flags);
 int root_stat(const char *root, const char *path, struct stat *status);
 bool root_exists(const char *root, const char *path);
 
+/* Follows the links in @path. With @root before it, the result is a path of our own system. */
+int root_resolve(const char *root, const char *path, char resolved[PATH_MAX]);
+
+/* The paths below @directory that match @pattern, sorted by version and ending with NULL. */
+char **root_glob(const char *root, const char *directory, const char *pattern);
+void paths_free(char **paths);
+DEFINE_AUTO(char **, paths_free)
+
+#define FOR_EACH_PATH(path, root, directory, pattern)                                  \
+	for (char **path##_all AUTO(paths_free) = root_glob(root, directory, pattern), \
+			       **path##_next = path##_all, *(path);                    \
+	     ((path) = *path##_next++);)
+
+/* These take only regular files. root_fopen() sets errno. */
+int root_read(const char *root, const char *path, struct contents *contents);
+int root_read_with_owner(const char *root, const char *path, struct contents *contents,
+			 uid_t *owner);
+FILE *root_fopen(const char *root, const char *path);
+
+/* Reads a line without its newline, and cuts a long one. A @file that is NULL has no lines. */
+bool read_line(FILE *file, char line[LINE_SIZE]);
+
+/* Reads the first line. Gives false and "" if the file is absent or empty. */
+bool root_read_line(const char *root, const char *path, char *line, size_t size);
+
 /* Replaces a file atomically, and makes the directories that are missing. */
 int root_write(const char *root, const char *path, const struct contents *contents, mode_t mode);
+int root_write_text(const char *root, const char *path, const char *text, mode_t mode);
 
 /* Renames a file, or a link itself, to its name and @suffix, with a number if that is taken. */
 int root_set_aside(const char *root, const char *path, const char *suffix, char kept[PATH_MAX]);
-
-/* Like snprintf(), but fails where the result does not fit. */
-__attribute__((format(printf, 2, 3))) int path_format(char path[PATH_MAX], const char *format, ...);

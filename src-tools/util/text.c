@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <locale.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <wchar.h>
 
 #include "util/text.h"
@@ -46,7 +43,7 @@ void text_clean(char *text)
 	}
 }
 
-void text_append(char *text, size_t size, const char *format, ...)
+char *text_append(char *text, size_t size, const char *format, ...)
 {
 	size_t length = strlen(text);
 	va_list arguments;
@@ -55,6 +52,7 @@ void text_append(char *text, size_t size, const char *format, ...)
 	vsnprintf(text + length, size - length, format, arguments);
 	va_end(arguments);
 	text_clean(text + length);
+	return text;
 }
 
 bool text_begins_with(const char *text, const char *prefix)

@@ -3,8 +3,10 @@
 
 #include <limits.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <string.h>
+
+#include "util/macros.h"
+#include "util/memory.h"
 
 #define TEXT_SIZE 72
 #define SENTENCE_SIZE 256
@@ -15,10 +17,11 @@
  */
 void text_clean(char *text);
 
-/* Appends as much as fits in @size, and cleans it with text_clean(). */
-__attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, const char *format,
-						       ...);
+/* Appends as much as fits in @size, and cleans it with text_clean(). Returns @text. */
+PRINTF_LIKE(3) char *text_append(char *text, size_t size, const char *format, ...);
 
+/* Clean text that lasts to the end of the block. */
+#define TEXT(...) text_append((char[PATH_MAX]){ 0 }, PATH_MAX, __VA_ARGS__)
 #define SET_TEXT(array, ...) text_append(memset(array, 0, 1), sizeof(array), __VA_ARGS__)
 #define ADD_TO_LIST(array, item) \
 	text_append(array, sizeof(array), "%s%s", *(array) ? ", " : "", item)

@@ -118,11 +118,21 @@ def test_installs_every_suffix_once(run, preparation, target, directory, config)
 
 
 def test_links_in_another_root_do_not_lead_out(run):
-    run(f"""{OTHER_ROOT}; mkdir /mnt/outside /mnt/root/etc
+    links = f"""{OTHER_ROOT}; mkdir /mnt/outside /mnt/root/etc
         ln -s /mnt/outside /mnt/root/etc/libibverbs.d
-        ln -s ../../../../../../mnt/outside /mnt/root{LIBDIR}/libibverbs
-        usb4-rdma provider install --root /mnt/root
+        ln -s ../../../../../../mnt/outside /mnt/root{LIBDIR}/libibverbs"""
+    install = "usb4-rdma provider install --root /mnt/root"
+    assert "No such file" in run(f"{links}; {install} || {{ rmdir /mnt/outside && exit 1; }}", 1)
+    run(f"""{links}; mkdir -p /mnt/root/mnt/outside; {install}
         rmdir /mnt/outside; cd /mnt/root/mnt/outside; ls usb4_rdma.driver {NAME}""")
+
+
+def test_root_writes_only_through_its_own_links(run):
+    links = "mkdir /mnt/target; ln -s target /mnt/inner; ln -s /mnt/inner /mnt/outer"
+    build = "usb4-rdma provider build --output /mnt/outer/new"
+    run(f"{links}; {build}; ls /mnt/target/new/{NAME}")
+    assert "not permitted" in run(f"""{links}; chown -h user /mnt/inner
+        {build} || {{ rmdir /mnt/target && exit 1; }}""", 1)
 
 
 def test_foreign_provider_is_kept_as_a_backup(run):

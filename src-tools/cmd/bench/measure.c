@@ -45,11 +45,6 @@ static double busy_seconds(void)
 	return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-static void take_iommu_mode(const char *group, void *iommu)
-{
-	sysfs_text(iommu, "", group, "type");
-}
-
 static int exchange_host_info(const struct session *session, struct bench_host hosts[2])
 {
 	struct bench_host *ours = &hosts[0], *theirs = &hosts[1], raw;
@@ -58,8 +53,8 @@ static int exchange_host_info(const struct session *session, struct bench_host h
 	*ours = (struct bench_host){ .iommu = "off", .version = USB4_RDMA_VERSION };
 	uname(&system);
 	SET_TEXT(ours->kernel, "%s", system.release);
-	root_glob("", "/sys/bus/pci/drivers/thunderbolt", "*/iommu_group", take_iommu_mode,
-		  ours->iommu);
+	FOR_EACH_PATH(group, "", "/sys/bus/pci/drivers/thunderbolt", "*/iommu_group")
+		sysfs_text(ours->iommu, "", group, "type");
 	if (session_send_bytes(session, ours, sizeof(*ours)) ||
 	    session_receive_bytes(session, &raw, sizeof(raw)))
 		return -1;

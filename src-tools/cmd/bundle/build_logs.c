@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The lines that a bundle takes from the logs of DKMS and of the installer. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,13 +20,7 @@ static struct pattern in_diagnostic = PATTERN(
 	"(^|/| )([a-z0-9_-]+\\.[ch]:|('|\xe2\x80\x98)[A-Za-z_][A-Za-z0-9_ *]*('|\xe2\x80\x99)|"
 	"\\[-W[a-z=-]+])");
 
-struct search {
-	const char *root;
-	bool has_found;
-	bool has_tried;
-};
-
-static void take_line(char *line, void *context UNUSED)
+static void print_line(const char *line)
 {
 	if (pattern_length(&diagnostic, line))
 		print_allowing(&in_diagnostic, line);
@@ -36,25 +31,26 @@ static void take_line(char *line, void *context UNUSED)
 	putchar('\n');
 }
 
-static void take_file(const char *path, void *context)
+static bool print_log(const char *root, const char *path)
 {
-	struct search *search = context;
+	AUTO(fclose) FILE *log = NULL;
 
 	fputs("==> ", stdout);
 	print_filtered(path);
 	putchar('\n');
-	search->has_found |=
-		item_succeeded(root_each_line(search->root, path, take_line, NULL), "the log");
-	search->has_tried = true;
+	log = root_fopen(root, path);
+	for (char line[LINE_SIZE]; read_line(log, line);)
+		print_line(line);
+	return item_succeeded(log ? 0 : errno, "the log");
 }
 
 bool collect_logs(const char *root, const struct facts *facts UNUSED, const char *const *words)
 {
-	struct search search = { .root = root };
+	bool has_tried = false, has_found = false;
 
-	for (; *words; words++)
-		root_glob(root, "", *words, take_file, &search);
-	if (!search.has_tried)
-		puts("there is none");
-	return search.has_found;
+	FOR_EACH_PATH(path, root, "", *words) {
+		has_found |= print_log(root, path);
+		has_tried = true;
+	}
+	return item_is_present(has_tried) && has_found;
 }

@@ -89,13 +89,10 @@ static void collect_items(struct bundle *bundle)
 
 static void filter_fact(char *text, size_t size, void *context)
 {
-	struct contents copy = { strdup(text), strlen(text) };
+	AUTO(contents) struct contents copy = { allocated(strdup(text)), strlen(text) };
 
-	if (!copy.bytes)
-		err(EXIT_FAILURE, NULL);
 	filter_text(context, &copy);
 	snprintf(text, size, "%s", copy.bytes);
-	free(copy.bytes);
 }
 
 static void clean_fact(char *text, size_t size UNUSED, void *context UNUSED)
@@ -132,12 +129,9 @@ static void filter_facts(struct filter *filter, struct facts *facts)
 static FILE *begin_file(struct bundle *bundle, const char *name)
 {
 	struct bundle_file *file = &bundle->files[bundle->count++];
-	FILE *stream = open_memstream(&file->contents.bytes, &file->contents.size);
 
-	if (!stream)
-		err(EXIT_FAILURE, NULL);
 	file->name = name;
-	return stream;
+	return contents_open(&file->contents);
 }
 
 /* Diagnoses the filtered facts, so that the report is what "doctor --bundle" will print. */
@@ -156,8 +150,9 @@ static void add_diagnosis(struct bundle *bundle)
 	diagnosis_print(text, &diagnosis, true);
 	diagnosis_print_json(json, &diagnosis);
 	diagnosis_free(&diagnosis);
-	if (fclose(facts) || fclose(text) || fclose(json))
-		err(EXIT_FAILURE, NULL);
+	contents_close(facts);
+	contents_close(text);
+	contents_close(json);
 }
 
 static int make_bundle(struct bundle *bundle, const char *path)

@@ -10,14 +10,13 @@
 
 static void describe_file(const char *root, const char *path)
 {
-	X509 *x509 = certificate_open(root, path);
+	AUTO(X509_free) X509 *x509 = certificate_open(root, path);
 	struct certificate certificate;
 	char expiry[TEXT_SIZE] = "";
 	struct tm time;
 
 	if (!x509 || !certificate_read(root, path, &certificate)) {
 		printf("%s: absent, or not a certificate in DER\n", path);
-		X509_free(x509);
 		return;
 	}
 	if (ASN1_TIME_to_tm(X509_get0_notAfter(x509), &time))
@@ -27,16 +26,15 @@ static void describe_file(const char *root, const char *path)
 	       certificate.serial, strcmp(certificate.name, DEFAULT_NAME) ? "its own" : "DKMS's",
 	       EVP_PKEY_bits(X509_get0_pubkey(x509)), expiry,
 	       X509_get_extension_flags(x509) & EXFLAG_CA ? "yes" : "no", X509_get_key_usage(x509));
-	X509_free(x509);
 }
 
-static void print_keyring(char *line, void *context UNUSED)
+static void print_keyrings(const char *root)
 {
-	const char *name = strstr(line, "keyring   .");
+	AUTO(fclose) FILE *keys = root_fopen(root, "/proc/keys");
 
-	text_clean(line);
-	if (name)
-		puts(name);
+	for (char line[LINE_SIZE]; read_line(keys, line);)
+		if (strstr(line, "keyring   ."))
+			puts(TEXT("%s", strstr(line, "keyring   .")));
 }
 
 bool collect_certificates(const char *root, const struct facts *facts,
@@ -68,6 +66,6 @@ bool collect_certificates(const char *root, const struct facts *facts,
 			printf("%s: %s DKMS's key, and has %u other entries\n", lists[i].name,
 			       keys.has_ours ? "has" : "lacks", keys.others);
 	}
-	root_each_line(root, "/proc/keys", print_keyring, NULL);
+	print_keyrings(root);
 	return true;
 }

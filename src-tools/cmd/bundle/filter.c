@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,13 +23,9 @@
 void filter_init(struct filter *filter)
 {
 	*filter = (struct filter){ json_object_new_object(), json_object_new_object() };
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		char line[SENTENCE_SIZE], *rest = line, *word;
-
-		SET_TEXT(line, "%s", words[i]);
-		while ((word = strsep(&rest, " ")))
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		for (char *rest = TEXT("%s", words[i]), *word; (word = strsep(&rest, " "));)
 			json_object_object_add(filter->words, word, NULL);
-	}
 }
 
 void filter_free(struct filter *filter)
@@ -156,18 +151,15 @@ static void filter_line(struct filter *filter, char *line, FILE *copy)
 void filter_text(struct filter *filter, struct contents *text)
 {
 	struct contents result = { 0 };
-	FILE *copy = open_memstream(&result.bytes, &result.size);
+	FILE *copy = contents_open(&result);
 	char *rest = text->bytes, *line;
 
-	if (!copy)
-		err(EXIT_FAILURE, NULL);
 	while ((line = strsep(&rest, "\n"))) {
 		filter_line(filter, line, copy);
 		if (rest)
 			fputc('\n', copy);
 	}
-	if (fclose(copy))
-		err(EXIT_FAILURE, NULL);
+	contents_close(copy);
 	free(text->bytes);
 	*text = result;
 }

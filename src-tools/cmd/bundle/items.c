@@ -14,19 +14,19 @@
 /* The PCI classes of USB4 controllers and of older Thunderbolt controllers. */
 #define USB4_CLASSES "0x0c0340 0x088000"
 
-struct search {
-	const char *root;
-	const char *const *words;
-	const char *path;
-	bool has_found;
-};
-
 bool item_succeeded(int error, const char *what)
 {
 	if (error)
 		printf("%s: %s\n", what,
 		       error == EPERM || error == EACCES ? "needs root" : strerror(error));
 	return !error;
+}
+
+bool item_is_present(bool has_found)
+{
+	if (!has_found)
+		puts("there is none");
+	return has_found;
 }
 
 static bool has_any(const char *line, const char *const *words)
@@ -39,7 +39,7 @@ static bool has_any(const char *line, const char *const *words)
 static bool collect_command(const char *root, const struct facts *facts UNUSED,
 			    const char *const *words)
 {
-	struct process process = { .argv = words };
+	AUTO(process) struct process process = { .argv = words };
 	int status;
 
 	if (*root || !is_in_path(*words)) {
@@ -51,7 +51,6 @@ static bool collect_command(const char *root, const struct facts *facts UNUSED,
 	putchar('\n');
 	if (status)
 		printf("(%s has failed)\n", *words);
-	free(process.output.bytes);
 	return true;
 }
 
@@ -91,22 +90,18 @@ static bool has_value(const char *path, const char *line)
 	return false;
 }
 
-static void print_attribute(const char *path, void *context)
+static bool print_attribute(const char *root, const char *path)
 {
-	const char *name = basename(path);
-	char line[SENTENCE_SIZE], directory[PATH_MAX];
-	struct search *search = context;
+	const char *name = basename(path), *directory = PATH("%.*s", (int)(name - path), path);
+	char line[SENTENCE_SIZE];
 	bool is_of_host;
 
 	/* A GID table is mostly empty. */
-	if (!root_read_line(search->root, path, line, sizeof(line)) ||
+	if (!root_read_line(root, path, line, sizeof(line)) ||
 	    !strcmp(line, "0000:0000:0000:0000:0000:0000:0000:0000"))
-		return;
-	search->has_found = true;
-	path_format(directory, "%.*s", (int)(name - path), path);
-	is_of_host =
-		!fnmatch("/sys/bus/thunderbolt/*_name", path, 0) &&
-		!sysfs_begins_with(search->root, directory, "uevent", "DEVTYPE=thunderbolt_device");
+		return false;
+	is_of_host = !fnmatch("/sys/bus/thunderbolt/*_name", path, 0) &&
+		     !sysfs_begins_with(root, directory, "uevent", "DEVTYPE=thunderbolt_device");
 	print_filtered(directory);
 	print_allowed(name, strlen(name));
 	fputs(": ", stdout);
@@ -117,62 +112,53 @@ static void print_attribute(const char *path, void *context)
 	else
 		print_filtered(line);
 	putchar('\n');
+	return true;
+}
+
+static bool print_attributes(const char *root, const char *directory, const char *const *patterns)
+{
+	bool has_found = false;
+
+	for (; *patterns; patterns++)
+		FOR_EACH_PATH(path, root, directory, *patterns)
+			has_found |= print_attribute(root, path);
+	return has_found;
 }
 
 static bool collect_attributes(const char *root, const struct facts *facts UNUSED,
 			       const char *const *words)
 {
-	struct search search = { .root = root };
-
-	for (; *words; words++)
-		root_glob(root, "", *words, print_attribute, &search);
-	if (!search.has_found)
-		puts("there is none");
-	return search.has_found;
-}
-
-static void print_controller(const char *path, void *context)
-{
-	const struct search *search = context;
-	char class[TEXT_SIZE];
-
-	sysfs_text(class, search->root, path, "class");
-	if (text_lists(USB4_CLASSES, " ", class))
-		for (const char *const *name = search->words; *name; name++)
-			root_glob(search->root, path, *name, print_attribute, context);
+	return item_is_present(print_attributes(root, "", words));
 }
 
 static bool collect_controllers(const char *root, const struct facts *facts UNUSED,
 				const char *const *words)
 {
-	struct search search = { .root = root, .words = words };
+	bool has_found = false;
+	char class[TEXT_SIZE];
 
-	root_glob(root, "/sys/bus/pci/devices", "*", print_controller, &search);
-	if (!search.has_found)
-		puts("there is none");
-	return search.has_found;
+	FOR_EACH_PATH(device, root, "/sys/bus/pci/devices", "*") {
+		sysfs_text(class, root, device, "class");
+		if (text_lists(USB4_CLASSES, " ", class))
+			has_found |= print_attributes(root, device, words);
+	}
+	return item_is_present(has_found);
 }
 
-static void print_chosen_line(char *line, void *context)
+static void print_chosen_lines(const char *root, const char *path, const char *const *words)
 {
-	const struct search *search = context;
+	AUTO(fclose) FILE *file = root_fopen(root, path);
 
-	/* A comment is free text, and may be private. */
-	line[strcspn(line, "#")] = '\0';
-	if (!has_any(line, search->words))
-		return;
-	print_filtered(search->path);
-	fputs(": ", stdout);
-	print_filtered(line);
-	putchar('\n');
-}
-
-static void print_chosen_lines(const char *path, void *context)
-{
-	struct search *search = context;
-
-	search->path = path;
-	root_each_line(search->root, path, print_chosen_line, search);
+	for (char line[LINE_SIZE]; read_line(file, line);) {
+		/* A comment is free text, and may be private. */
+		line[strcspn(line, "#")] = '\0';
+		if (!has_any(line, words))
+			continue;
+		print_filtered(path);
+		fputs(": ", stdout);
+		print_filtered(line);
+		putchar('\n');
+	}
 }
 
 static bool collect_configuration(const char *root, const struct facts *facts UNUSED,
@@ -189,10 +175,10 @@ static bool collect_configuration(const char *root, const struct facts *facts UN
 		"etc/dkms/framework.conf",
 		"etc/dkms/framework.conf.d/*.conf",
 	};
-	struct search search = { .root = root, .words = words };
 
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		root_glob(root, "", patterns[i], print_chosen_lines, &search);
+		FOR_EACH_PATH(path, root, "", patterns[i])
+			print_chosen_lines(root, path, words);
 	return true;
 }
 
@@ -212,24 +198,20 @@ static bool collect_command_line(const char *root, const struct facts *facts UNU
 	return true;
 }
 
-/* Leaves out the module's address, which would give the kernel's layout away. */
-static void print_module_line(char *line, void *context)
-{
-	const struct search *search = context;
-	const char *address = strstr(line, " 0x");
-
-	text_clean(line);
-	if (address && has_any(line, search->words))
-		printf("%.*s%s\n", (int)(address - line), line, strchrnul(address + 1, ' '));
-}
-
 static bool collect_modules(const char *root, const struct facts *facts UNUSED,
 			    const char *const *words)
 {
-	struct search search = { .words = words };
+	AUTO(fclose) FILE *modules = root_fopen(root, "/proc/modules");
 
-	return item_succeeded(root_each_line(root, "/proc/modules", print_module_line, &search),
-			      "/proc/modules");
+	for (char line[LINE_SIZE]; read_line(modules, line);) {
+		const char *address = strstr(line, " 0x");
+
+		/* Leaves out the module's address, which would give the kernel's layout away. */
+		if (address && has_any(line, words))
+			puts(TEXT("%.*s%s", (int)(address - line), line,
+				  strchrnul(address + 1, ' ')));
+	}
+	return item_succeeded(modules ? 0 : errno, "/proc/modules");
 }
 
 static bool collect_addresses(const char *root, const struct facts *facts,

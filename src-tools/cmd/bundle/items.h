@@ -26,6 +26,8 @@ extern const struct item items[];
 
 /* Returns true if @error is 0. Otherwise prints why @what could not be read. */
 bool item_succeeded(int error, const char *what);
+/* Returns @has_found, and prints that there is none if it is false. */
+bool item_is_present(bool has_found);
 
 bool collect_kernel_log(const char *root, const struct facts *facts, const char *const *words);
 bool collect_logs(const char *root, const struct facts *facts, const char *const *words);

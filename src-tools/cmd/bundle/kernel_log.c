@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The lines of the kernel's log that a bundle takes: those of our subsystems, and whole oopses. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -72,10 +73,9 @@ static void print_own_line(struct reader *reader, const char *text)
 	reader->expects_host_name = strstr(text, "new host found");
 }
 
-static void take_line(char *line, void *context)
+static void print_line(struct reader *reader, const char *line)
 {
 	const char *after_host = strstr(line, " kernel: "), *start, *text;
-	struct reader *reader = context;
 	bool is_trace, is_ours;
 
 	start = after_host && *line != '[' ? after_host + strlen(" kernel: ") : line;
@@ -105,7 +105,10 @@ static void take_line(char *line, void *context)
 bool collect_kernel_log(const char *root, const struct facts *facts UNUSED,
 			const char *const *words UNUSED)
 {
+	AUTO(fclose) FILE *log = kernel_log_open(root);
 	struct reader reader = { 0 };
 
-	return item_succeeded(kernel_log_each_line(root, take_line, &reader), "the kernel's log");
+	for (char line[LINE_SIZE]; read_line(log, line);)
+		print_line(&reader, line);
+	return item_succeeded(log ? 0 : errno, "the kernel's log");
 }

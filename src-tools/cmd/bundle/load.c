@@ -90,21 +90,19 @@ static bool matches_manifest(struct json_object *manifest, const struct contents
 /* Returns NULL, or what is wrong with the bundle. */
 static const char *parse(const struct parts *parts, struct facts *facts)
 {
-	struct json_object *manifest = json_tokener_parse(parts->manifest.bytes), *document = NULL;
-	const char *problem = NULL;
+	AUTO(json_object_put)
+	struct json_object *manifest = json_tokener_parse(parts->manifest.bytes);
+	AUTO(json_object_put) struct json_object *document = NULL;
 
 	if (json_schema(manifest) > BUNDLE_SCHEMA)
-		problem = "it is from a later release; upgrade usb4-rdma";
-	else if (json_schema(manifest) < 1 || !parts->facts.bytes ||
-		 !matches_manifest(manifest, &parts->facts))
-		problem = DAMAGED;
-	else
-		document = json_tokener_parse(parts->facts.bytes);
-	if (!problem && !fields_from_json(facts_fields, facts, document))
-		problem = "its facts are damaged, or from a later release";
-	json_object_put(document);
-	json_object_put(manifest);
-	return problem;
+		return "it is from a later release; upgrade usb4-rdma";
+	if (json_schema(manifest) < 1 || !parts->facts.bytes ||
+	    !matches_manifest(manifest, &parts->facts))
+		return DAMAGED;
+	document = json_tokener_parse(parts->facts.bytes);
+	if (!fields_from_json(facts_fields, facts, document))
+		return "its facts are damaged, or from a later release";
+	return NULL;
 }
 
 struct facts *bundle_load(const char *path)

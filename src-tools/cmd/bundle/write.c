@@ -41,11 +41,9 @@ static bool add(struct archive *archive, const char *name, const struct contents
 		time_t now)
 {
 	struct archive_entry *entry = archive_entry_new();
-	char path[PATH_MAX];
 	bool added;
 
-	path_format(path, BUNDLE_DIRECTORY "%s", name);
-	archive_entry_set_pathname(entry, path);
+	archive_entry_set_pathname(entry, PATH(BUNDLE_DIRECTORY "%s", name));
 	archive_entry_set_mode(entry, AE_IFREG | PRIVATE);
 	archive_entry_set_size(entry, (la_int64_t)contents->size);
 	archive_entry_set_mtime(entry, now, 0);

@@ -111,10 +111,7 @@ static void list_checks(bool as_json)
 
 static void ensure_visible(long pid)
 {
-	char path[PATH_MAX];
-
-	path_format(path, "/proc/%ld/root/", pid);
-	if (!access(path, F_OK))
+	if (!access(PATH("/proc/%ld/root/", pid), F_OK))
 		return;
 	if (errno == ENOENT)
 		errx(EXIT_FAILURE, "there is no process %ld", pid);

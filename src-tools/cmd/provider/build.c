@@ -2,7 +2,6 @@
 /* Compiles the provider for one libibverbs from the installed source, and tests it on that. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,68 +13,51 @@
 #include "util/process.h"
 #include "util/report.h"
 
-#define MAX_SOURCES 48
 #define COMPILE_SECONDS 600
 
 /* Another root's library needs that root's libc, and so its loader. */
 static int locate_loader(const char *root, char loader[PATH_MAX])
 {
-	struct contents tester;
+	AUTO(contents) struct contents tester = { 0 };
+	char resolved[PATH_MAX];
 	struct elf_file elf;
 	int error = root_read("", USB4_RDMA_PROVIDER_TEST, &tester);
 
-	if (!error && !elf_file_parse(&tester, &elf))
-		error = ENOEXEC;
-	free(tester.bytes);
-	return error ? error : root_locate(root, elf.interpreter, loader);
+	if (!error)
+		error = elf_file_parse(&tester, &elf) ?
+				root_resolve(root, elf.interpreter, resolved) :
+				ENOEXEC;
+	if (!error)
+		path_format(loader, "%s%s", root, resolved);
+	return error;
 }
 
-/*
- * Opens the directory of @file, for the self-test to inherit: the test's user may be unable to
- * reach it by name. @alias is the directory's path by way of the descriptor.
- */
-static int open_directory_of(const char *file, char alias[PATH_MAX])
-{
-	int fd;
-
-	path_format(alias, "%.*s", (int)(basename(file) - file), file);
-	fd = open(alias, O_PATH | O_DIRECTORY);
-	path_format(alias, "/proc/self/fd/%d", fd);
-	return fd;
-}
-
+/* The test inherits the two directories, since its user may be unable to reach them by name. */
 static int test_untrusted(const char *root, const char *library, const char *provider)
 {
-	char loader[PATH_MAX] = "/", loaders[PATH_MAX], libraries[PATH_MAX];
-	char loader_alias[PATH_MAX], library_alias[PATH_MAX], search[PATH_MAX];
-	const char *const command[] = { loader_alias,  "--library-path",
-					search,	       USB4_RDMA_PROVIDER_TEST,
-					library_alias, provider,
-					NULL };
+	char loader[PATH_MAX] = "/";
+	const int error = *root ? locate_loader(root, loader) : 0;
+	AUTO(close) const int loaders = open(PARENT(loader), O_PATH | O_DIRECTORY);
+	AUTO(close) const int libraries = open(PATH("%s/", PARENT(library)), O_PATH | O_DIRECTORY);
+	const char *const *command =
+		ARGV(PATH("/proc/self/fd/%d/%s", loaders, basename(loader)), "--library-path",
+		     PATH("/proc/self/fd/%d:/proc/self/fd/%d", libraries, loaders),
+		     USB4_RDMA_PROVIDER_TEST,
+		     PATH("/proc/self/fd/%d/%s", libraries, basename(library)), provider);
+	AUTO(process)
 	struct process test = { .argv = *root ? command : command + 3, .is_untrusted = true };
-	int result = *root ? locate_loader(root, loader) : 0, directories[2];
 
-	if (result)
-		return report_failure("cannot find the loader of %s: %s", root, strerror(result));
-	directories[0] = open_directory_of(loader, loaders);
-	directories[1] = open_directory_of(library, libraries);
-	path_format(loader_alias, "%s/%s", loaders, basename(loader));
-	path_format(library_alias, "%s/%s", libraries, basename(library));
-	path_format(search, "%s:%s", libraries, loaders);
-	result = process_run(&test);
-	free(test.output.bytes);
-	close(directories[0]);
-	close(directories[1]);
-	return result;
+	if (error)
+		return report_failure("cannot find the loader of %s: %s", root, strerror(error));
+	return process_run(&test);
 }
 
 int provider_self_test(const char *root, const struct library *library, const char *provider)
 {
-	char location[PATH_MAX];
+	const char *location = PATH("%s%s", root, library->path);
 	int result;
 
 	report_step("self-test");
-	path_format(location, "%s%s", root, library->path);
 	if (!*root && library_is_packaged(root, library))
 		result = run_command(ARGV(USB4_RDMA_PROVIDER_TEST, location, provider), 0);
 	else
@@ -87,10 +69,9 @@ int provider_self_test(const char *root, const struct library *library, const ch
 	return result;
 }
 
-static int compile(const char *library, int suffix, const glob_t *sources, const char *provider)
+static int compile(const char *library, int suffix, const char *provider)
 {
 	const char *compiler = getenv("CC");
-	char define[64];
 	const char *const start[] = { compiler && *compiler ? compiler : "cc",
 				      "-O2",
 				      "-shared",
@@ -100,38 +81,28 @@ static int compile(const char *library, int suffix, const glob_t *sources, const
 				      "-Wl,-z,defs,-z,relro,-z,now",
 				      "-D_GNU_SOURCE",
 				      ("-DUSB4_RDMA_VERSION=\"" USB4_RDMA_VERSION "\""),
-				      define,
+				      TEXT("-DIBVERBS_ABI_SUFFIX=%d", suffix),
 				      "-I",
 				      USB4_RDMA_PROVIDER_SOURCE,
 				      "-o",
 				      provider };
-	const char *command[ARRAY_SIZE(start) + MAX_SOURCES + 2] = { NULL };
+	AUTO(paths_free) char **sources = root_glob("", USB4_RDMA_PROVIDER_SOURCE, "*.c");
+	AUTO(free) const char **command = NULL;
+	size_t count = 0;
 
-	snprintf(define, sizeof(define), "-DIBVERBS_ABI_SUFFIX=%d", suffix);
-	memcpy(command, start, sizeof(start));
-	memcpy(command + ARRAY_SIZE(start), sources->gl_pathv, sources->gl_pathc * sizeof(char *));
-	command[ARRAY_SIZE(start) + sources->gl_pathc] = library;
+	if (!*sources)
+		return report_failure("the source in " USB4_RDMA_PROVIDER_SOURCE
+				      " is missing; install usb4-rdma-provider");
+	for (size_t i = 0; i < ARRAY_SIZE(start); i++)
+		APPEND(command, count) = start[i];
+	for (char **source = sources; *source; source++)
+		APPEND(command, count) = *source;
+	APPEND(command, count) = library;
+	APPEND(command, count) = NULL;
 	if (!run_command(command, COMPILE_SECONDS))
 		return 0;
 	fputs("Building needs gcc and libc's headers (libc6-dev or glibc-devel).\n", stderr);
 	return -1;
-}
-
-static int build(const char *root, const struct library *library, const char *provider)
-{
-	char location[PATH_MAX];
-	glob_t sources = { 0 };
-	int result;
-
-	path_format(location, "%s%s", root, library->path);
-	if (glob(USB4_RDMA_PROVIDER_SOURCE "/*.c", 0, NULL, &sources) ||
-	    sources.gl_pathc > MAX_SOURCES)
-		result = report_failure("the source in " USB4_RDMA_PROVIDER_SOURCE
-					" is missing; install usb4-rdma-provider");
-	else
-		result = compile(location, library->suffix, &sources, provider);
-	globfree(&sources);
-	return result;
 }
 
 int provider_build(const char *root, const struct library *library, struct contents *provider)
@@ -149,17 +120,15 @@ int provider_build(const char *root, const struct library *library, struct conte
 		return report_failure("cannot make a directory in %s: %s", parent, strerror(errno));
 	path_format(file, "%s/" PROVIDER_FILE, directory, library->suffix);
 
-	result = build(root, library, file);
+	result = compile(PATH("%s%s", root, library->path), library->suffix, file);
 	/* Read before the self-test, which runs code that may change the file. */
 	if (!result && root_read("", file, provider))
 		result = report_failure("cannot read %s", file);
 	/* The test may run as nobody. */
 	if (!result && !geteuid() && chmod(directory, 0755))
 		result = report_failure("cannot open up %s: %s", directory, strerror(errno));
-	if (!result && provider_self_test(root, library, file)) {
-		free(provider->bytes);
-		result = -1;
-	}
+	if (!result)
+		result = provider_self_test(root, library, file);
 	unlink(file);
 	rmdir(directory);
 	return result;

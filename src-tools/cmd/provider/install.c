@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Puts providers where a libibverbs finds them. */
 #include <errno.h>
-#include <libgen.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,7 @@
 #include "util/text.h"
 
 #define BACKUP_SUFFIX ".replaced"
+#define SHIPPED(library) PATH(USB4_RDMA_PROVIDER_DIR "/" PROVIDER_FILE, (library)->suffix)
 
 static int check_servable(const char *root, const struct library *library)
 {
@@ -28,20 +29,26 @@ static int check_servable(const char *root, const struct library *library)
 	return 0;
 }
 
+/* Follows the links in as much of @path as exists. */
+static int resolve_existing(const char *path, char resolved[PATH_MAX])
+{
+	int error = root_resolve("", PATH("%s/", path), resolved);
+
+	return error == ENOENT && *path ? resolve_existing(PARENT(path), resolved) : error;
+}
+
 /*
  * Fails if a link leads @directory out of its prefix, which is two levels up, as for
  * PREFIX/lib/libibverbs. Only our own root needs this: links in another stay within that.
  */
 static int check_confined(const char *directory)
 {
-	char above[PATH_MAX], prefix[PATH_MAX], resolved[PATH_MAX];
+	const char *above = PARENT(directory);
+	char prefix[PATH_MAX], resolved[PATH_MAX];
 
-	path_format(above, "%s", directory);
-	if (root_resolve("", dirname(dirname(above)), prefix) ||
-	    root_resolve("", directory, resolved))
+	if (resolve_existing(PARENT(above), prefix) || resolve_existing(directory, resolved))
 		return report_failure("cannot follow the links in %s", directory);
-	if (!strcmp(prefix, "/") ||
-	    (text_begins_with(resolved, prefix) && resolved[strlen(prefix)] == '/'))
+	if (!strcmp(prefix, "/") || text_begins_with(PATH("%s/", resolved), PATH("%s/", prefix)))
 		return 0;
 	return report_failure("a link leads %s out of %s, so nothing was written.\n"
 			      "Replace the link with a directory.",
@@ -50,23 +57,18 @@ static int check_confined(const char *directory)
 
 static bool is_link(const char *root, const char *path)
 {
-	char directory[PATH_MAX], location[PATH_MAX], file[PATH_MAX];
+	AUTO(close) const int fd = root_open(root, path, O_PATH | O_NOFOLLOW);
 	struct stat status;
 
-	path_format(directory, "%s", path);
-	return !root_locate(root, dirname(directory), location) &&
-	       !path_format(file, "%s/%s", location, strrchr(path, '/') + 1) &&
-	       !lstat(file, &status) && S_ISLNK(status.st_mode);
+	return fd >= 0 && !fstat(fd, &status) && S_ISLNK(status.st_mode);
 }
 
 static bool has_contents(const char *root, const char *path, const struct contents *wanted)
 {
-	struct contents old;
-	bool same = !root_read(root, path, &old) && old.size == wanted->size &&
-		    !memcmp(old.bytes, wanted->bytes, old.size);
+	AUTO(contents) struct contents old = { 0 };
 
-	free(old.bytes);
-	return same;
+	return !root_read(root, path, &old) && old.size == wanted->size &&
+	       !memcmp(old.bytes, wanted->bytes, old.size);
 }
 
 static int place(const char *root, const char *path, const struct contents *contents)
@@ -90,7 +92,7 @@ static int place_provider(const char *root, const char *directory, const char *n
 	int error;
 
 	report_step("install");
-	if (path_format(path, "%s/%s", directory, name))
+	if (!*path_format(path, "%s/%s", directory, name))
 		return report_failure("the name of %s is too long", directory);
 	if (is_link(root, path) || (root_exists(root, path) && !is_our_provider(root, path))) {
 		error = root_set_aside(root, path, BACKUP_SUFFIX, kept);
@@ -102,31 +104,18 @@ static int place_provider(const char *root, const char *directory, const char *n
 	return has_contents(root, path, provider) ? 0 : place(root, path, provider);
 }
 
-/* Installs a freshly built provider, and frees @provider. */
-static int place_build(const char *root, const char *directory, int suffix,
-		       struct contents *provider)
-{
-	char name[PATH_MAX];
-	int result;
-
-	path_format(name, PROVIDER_FILE, suffix);
-	result = place_provider(root, directory, name, provider);
-	free(provider->bytes);
-	return result;
-}
-
 static int build_and_place(const char *root, const struct library *library, const char *directory)
 {
-	struct contents provider;
+	AUTO(contents) struct contents provider = { 0 };
 
-	if (provider_build(root, library, &provider))
-		return -1;
-	return place_build(root, directory, library->suffix, &provider);
+	return provider_build(root, library, &provider) ?:
+		       place_provider(root, directory, PATH(PROVIDER_FILE, library->suffix),
+				      &provider);
 }
 
 int provider_build_into(const char *root, const struct library *library, const char *directory)
 {
-	struct contents provider;
+	AUTO(contents) struct contents provider = { 0 };
 	int result;
 
 	if (check_servable(root, library))
@@ -134,55 +123,40 @@ int provider_build_into(const char *root, const struct library *library, const c
 	privileges_assume(library->owner);
 	result = provider_build(root, library, &provider);
 	privileges_restore();
-	return result ? result : place_build("", directory, library->suffix, &provider);
-}
-
-static bool is_shipped(int suffix)
-{
-	char path[PATH_MAX];
-
-	path_format(path, USB4_RDMA_PROVIDER_DIR "/" PROVIDER_FILE, suffix);
-	return is_our_provider("", path);
+	return result ?:
+			place_provider("", directory, PATH(PROVIDER_FILE, library->suffix),
+				       &provider);
 }
 
 /* Whether the library looks in the directory that our package fills. */
 static bool uses_package_directory(const char *root, const struct library *library)
 {
-	char location[PATH_MAX];
 	struct stat theirs, ours;
 
-	return !root_locate(root, library->provider_dir, location) && !stat(location, &theirs) &&
+	return !root_stat(root, library->provider_dir, &theirs) &&
 	       !stat(USB4_RDMA_PROVIDER_DIR, &ours) && theirs.st_dev == ours.st_dev &&
 	       theirs.st_ino == ours.st_ino;
 }
 
-struct copy {
-	const char *root;
-	const char *directory;
-	int result;
-};
-
-static void copy_shipped(const char *path, void *context)
+static int copy_shipped(const char *root, const char *directory)
 {
-	struct copy *copy = context;
-	struct contents provider;
+	FOR_EACH_PATH(path, "", USB4_RDMA_PROVIDER_DIR, PROVIDER_PATTERN) {
+		AUTO(contents) struct contents provider = { 0 };
 
-	if (copy->result || !is_our_provider("", path) || root_read("", path, &provider))
-		return;
-	copy->result =
-		place_provider(copy->root, copy->directory, strrchr(path, '/') + 1, &provider);
-	free(provider.bytes);
+		if (is_our_provider("", path) && !root_read("", path, &provider) &&
+		    place_provider(root, directory, basename(path), &provider))
+			return -1;
+	}
+	return 0;
 }
 
 static int configure(const char *root, const struct library *library)
 {
 	static char line[] = "driver " DRIVER_NAME "\n";
 	const struct contents contents = { line, strlen(line) };
-	char path[PATH_MAX];
 
-	path_format(path, "%s/" DRIVER_FILE, library->config_dir);
 	/* Keeps no backup, since libibverbs would read that as well. */
-	return place(root, path, &contents);
+	return place(root, PATH("%s/" DRIVER_FILE, library->config_dir), &contents);
 }
 
 static int finish(const char *root, const struct library *library)
@@ -207,7 +181,7 @@ static int finish(const char *root, const struct library *library)
 
 static int install(const char *root, const struct library *library)
 {
-	struct copy copy = { root, library->provider_dir, 0 };
+	const char *directory = library->provider_dir;
 
 	if (!*root &&
 	    (check_confined(library->provider_dir) || check_confined(library->config_dir)))
@@ -218,12 +192,10 @@ static int install(const char *root, const struct library *library)
 	 * looks there last.
 	 */
 	if (uses_package_directory(root, library))
-		copy.directory = library->directory;
-	else
-		root_glob("", USB4_RDMA_PROVIDER_DIR, PROVIDER_PATTERN, copy_shipped, &copy);
-
-	if (copy.result ||
-	    (!is_shipped(library->suffix) && build_and_place(root, library, copy.directory)))
+		directory = library->directory;
+	else if (copy_shipped(root, directory))
+		return -1;
+	if (!is_our_provider("", SHIPPED(library)) && build_and_place(root, library, directory))
 		return -1;
 	return finish(root, library);
 }
@@ -244,25 +216,13 @@ int provider_install(const char *root, const struct library *library)
 /* Leaves the configuration alone: an administrator may have removed it on purpose. */
 int provider_refresh(const struct library *library)
 {
-	char shipped[PATH_MAX];
-
 	if (!library->native)
 		return 0;
 	if (check_servable("", library))
 		return -1;
-	if (!is_shipped(library->suffix) || !uses_package_directory("", library))
+	if (!is_our_provider("", SHIPPED(library)) || !uses_package_directory("", library))
 		return build_and_place("", library, library->directory);
-
-	path_format(shipped, USB4_RDMA_PROVIDER_DIR "/" PROVIDER_FILE, library->suffix);
-	return provider_clean(library) ? -1 : provider_self_test("", library, shipped);
-}
-
-static void remove_if_ours(const char *path, void *context)
-{
-	int *result = context;
-
-	if (is_our_provider("", path) && unlink(path))
-		*result = report_failure("cannot remove %s: %s", path, strerror(errno));
+	return provider_clean(library) ? -1 : provider_self_test("", library, SHIPPED(library));
 }
 
 int provider_clean(const struct library *library)
@@ -270,7 +230,8 @@ int provider_clean(const struct library *library)
 	int result = 0;
 
 	report_step("clean");
-	if (library->native)
-		root_glob("", library->directory, PROVIDER_PATTERN, remove_if_ours, &result);
+	FOR_EACH_PATH(path, "", library->directory, PROVIDER_PATTERN)
+		if (library->native && is_our_provider("", path) && unlink(path))
+			result = report_failure("cannot remove %s: %s", path, strerror(errno));
 	return result;
 }

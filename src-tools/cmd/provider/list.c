@@ -6,15 +6,6 @@
 #include "util/fields.h"
 #include "util/text.h"
 
-/* Cleans the text first, since a container chooses its own file names. */
-static void print_text(const char *text, int width)
-{
-	char clean[PATH_MAX];
-
-	SET_TEXT(clean, "%s", text);
-	printf("%-*s", width, clean);
-}
-
 void provider_print_table(const struct library_list *list)
 {
 	bool is_fixable = false;
@@ -23,14 +14,10 @@ void provider_print_table(const struct library_list *list)
 	for (size_t i = 0; i < list->count; i++) {
 		const struct library *library = &list->items[i];
 
-		print_text(*library->release ? library->release : "-", 8);
-		if (library->suffix)
-			printf(" %-8d", library->suffix);
-		else
-			printf(" %-8s", "-");
-		printf("%-18s", library_state_names[library->state]);
-		print_text(library->path, 0);
-		putchar('\n');
+		/* The texts are cleaned, since a container chooses its own file names. */
+		printf("%-8s %-8s%-18s%s\n", *library->release ? TEXT("%s", library->release) : "-",
+		       library->suffix ? TEXT("%d", library->suffix) : "-",
+		       library_state_names[library->state], TEXT("%s", library->path));
 		if (library->state != LIBRARY_SERVED)
 			printf("%17s%s\n", "", library_explain(library->state));
 		is_fixable |= library->state != LIBRARY_SERVED && library->state < LIBRARY_TOO_OLD;
@@ -45,10 +32,8 @@ void provider_print_table(const struct library_list *list)
 
 static void add_text(struct json_object *object, const char *key, const char *text)
 {
-	char clean[PATH_MAX];
-
-	SET_TEXT(clean, "%s", text);
-	json_object_object_add(object, key, *text ? json_object_new_string(clean) : NULL);
+	json_object_object_add(object, key,
+			       *text ? json_object_new_string(TEXT("%s", text)) : NULL);
 }
 
 void provider_print_json(const struct library_list *list)

@@ -157,7 +157,7 @@ static int parse(struct request *request, int argc, char **argv)
 
 static void select_path(struct library_list *libraries, const char *path)
 {
-	struct library_list alone = { .root = libraries->root };
+	AUTO(libraries) struct library_list alone = { .root = libraries->root };
 	char absolute[PATH_MAX];
 
 	if (*libraries->root)
@@ -170,7 +170,6 @@ static void select_path(struct library_list *libraries, const char *path)
 		     "no libibverbs is at %s%s%s\n"
 		     "Name a library or a prefix, or a whole system with --root.",
 		     path, *libraries->root ? " in " : "", libraries->root);
-	free(alone.items);
 	libraries_add_path(libraries, absolute);
 }
 
@@ -199,7 +198,7 @@ static void select_libraries(struct request *request, struct library_list *libra
 int provider_main(int argc, char **argv)
 {
 	struct request request = { .action = actions, .paths = argv + argc };
-	struct library_list libraries = { .root = request.root };
+	AUTO(libraries) struct library_list libraries = { .root = request.root };
 	int result;
 
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(actions); i++) {
@@ -220,6 +219,5 @@ int provider_main(int argc, char **argv)
 		result = request.action->all(&request, &libraries);
 	for (size_t i = 0; request.action->each && i < libraries.count; i++)
 		result |= request.action->each(&request, &libraries.items[i]);
-	free(libraries.items);
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -31,12 +31,11 @@ static struct key_list read_pending(const struct signing_key *key)
 
 static void read_authorization(char digest[DIGEST_SIZE])
 {
-	struct contents value;
+	AUTO(contents) struct contents value = { 0 };
 
 	*digest = '\0';
 	if (efi_read("", "MokAuth", EFI_SHIM, &value))
 		sha256_hex(value.bytes, value.size, digest);
-	free(value.bytes);
 }
 
 static int generate_password(char password[WORD_SIZE])
@@ -85,27 +84,22 @@ static void show_screens(const struct setup_state *state, const char *password, 
 /* mokutil's exit status differs between releases, so success is read from the EFI variables. */
 static int import(const struct signing_key *key, const char *password)
 {
-	char twice[2 * WORD_SIZE + 1];
+	AUTO(process)
 	struct process mokutil = { .argv = ARGV("mokutil", "--import", key->certificate_path),
-				   .input = twice };
-	int result = 0;
+				   .input = PATH("%s\n%s\n", password, password) };
 
-	snprintf(twice, sizeof(twice), "%s\n%s\n", password, password);
 	process_try(&mokutil);
-	if (!read_pending(key).has_ours)
-		result = report_failure(
-			"the firmware did not keep the request. mokutil said:\n%s\n"
-			"Its variable store may be full, or locked in its setup menu.",
-			mokutil.output.bytes);
-	free(mokutil.output.bytes);
-	return result;
+	if (read_pending(key).has_ours)
+		return 0;
+	return report_failure("the firmware did not keep the request. mokutil said:\n%s\n"
+			      "Its variable store may be full, or locked in its setup menu.",
+			      mokutil.output.bytes);
 }
 
 static int queue(struct setup *setup, const struct signing_key *key)
 {
 	struct key_list pending = read_pending(key);
 	struct setup_state *state = &setup->state;
-	char countdown[16];
 
 	if (!is_in_path("mokutil"))
 		return report_failure("enrolling %s needs mokutil.\n"
@@ -122,12 +116,11 @@ static int queue(struct setup *setup, const struct signing_key *key)
 	*state = (struct setup_state){ .countdown = setup->countdown };
 	read_boot_id("", state->boot_id);
 	snprintf(state->certificate, DIGEST_SIZE, "%s", key->certificate.digest);
-	snprintf(countdown, sizeof(countdown), "%d", state->countdown);
 	/* The password is stored first, so that no request is ever left without it. */
 	if ((pending.has_ours && run_command(ARGV("mokutil", "--revoke-import"), 0)) ||
 	    generate_password(state->password) || state_save(state))
 		return -1;
-	if (run_command(ARGV("mokutil", "--timeout", countdown), 0) ||
+	if (run_command(ARGV("mokutil", "--timeout", TEXT("%d", state->countdown)), 0) ||
 	    import(key, state->password)) {
 		state_forget();
 		return -1;

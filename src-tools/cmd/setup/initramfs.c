@@ -14,13 +14,11 @@
 
 static bool has_module(const char *lister, const char *image)
 {
+	AUTO(process)
 	struct process process = { .argv = ARGV(lister, image), .seconds = LIST_SECONDS };
-	bool found;
 
 	process_try(&process);
-	found = strstr(process.output.bytes, "/" MODULE_NAME ".ko");
-	free(process.output.bytes);
-	return found;
+	return strstr(process.output.bytes, "/" MODULE_NAME ".ko");
 }
 
 static bool is_older(const char *path, const char *other)
@@ -48,11 +46,11 @@ static int rebuild(const struct setup *setup, const char *installed, const char 
 
 static int rebuild_for_kernel(const struct setup *setup, const char *kernel)
 {
-	char image[PATH_MAX], file[PATH_MAX], installed[PATH_MAX], package[TEXT_SIZE];
+	char image[PATH_MAX], installed[PATH_MAX], package[TEXT_SIZE];
 
 	module_locate("", kernel, MODULE_NAME, installed);
-	path_format(file, "/lib/modules/%s/pkgbase", kernel);
-	if (root_read_line("", file, package, sizeof(package)) && is_in_path("mkinitcpio")) {
+	if (root_read_line("", PATH("/lib/modules/%s/pkgbase", kernel), package, sizeof(package)) &&
+	    is_in_path("mkinitcpio")) {
 		path_format(image, "/boot/initramfs-%s.img", package);
 		return rebuild(setup, installed, image, "lsinitcpio",
 			       ARGV("mkinitcpio", "-p", package));
@@ -67,27 +65,16 @@ static int rebuild_for_kernel(const struct setup *setup, const char *kernel)
 		       ARGV("dracut", "--force", image, kernel));
 }
 
-struct sweep {
-	const struct setup *setup;
-	int result;
-};
-
-static void rebuild_for_directory(const char *path, void *context)
-{
-	struct sweep *sweep = context;
-
-	if (!sweep->result)
-		sweep->result = rebuild_for_kernel(sweep->setup, basename(path));
-}
-
 int initramfs_rebuild(struct setup *setup)
 {
-	struct sweep sweep = { .setup = setup };
 	struct module_state module;
 
 	/* Listing an image takes seconds, so it waits for a sign of an earlier installation. */
 	module_read("", &module);
-	if (setup->retired_options || (module.is_loaded && !module_is_current(&module)))
-		root_glob("", "/lib/modules", "*", rebuild_for_directory, &sweep);
-	return sweep.result;
+	if (!setup->retired_options && (!module.is_loaded || module_is_current(&module)))
+		return 0;
+	FOR_EACH_PATH(directory, "", "/lib/modules", "*")
+		if (rebuild_for_kernel(setup, basename(directory)))
+			return -1;
+	return 0;
 }

@@ -18,22 +18,13 @@
 
 #define BACKUP_DIRECTORY "/var/backups/usb4-rdma"
 
-struct sweep {
-	unsigned int retired;
-	int result;
-};
-
 int back_up(const char *path, char backup[PATH_MAX])
 {
-	char directory[PATH_MAX];
-
 	path_format(backup, BACKUP_DIRECTORY "%s", path);
 	for (int n = 1; root_exists("", backup); n++)
 		path_format(backup, BACKUP_DIRECTORY "%s.%d", path, n);
-	path_format(directory, "%.*s", (int)(basename(backup) - backup), backup);
-	if (run_command(ARGV("mkdir", "-p", directory), 0))
-		return -1;
-	return run_command(ARGV("cp", "-pL", path, backup), 0);
+	return run_command(ARGV("mkdir", "-p", PARENT(backup)), 0) ?:
+		       run_command(ARGV("cp", "-pL", path, backup), 0);
 }
 
 static bool takes_word(char **rest, const char *pattern)
@@ -46,11 +37,12 @@ static bool takes_word(char **rest, const char *pattern)
 /* Whether a line gives our module a parameter that it lacks. @known gets the valid ones. */
 static bool has_old_option(const char *line, size_t length, char known[PATH_MAX])
 {
-	char *copy = strndup(line, length), *rest = copy;
+	AUTO(free) char *copy = allocated(strndup(line, length));
+	char *rest = copy;
 	bool old = false;
 
 	*known = '\0';
-	if (copy && takes_word(&rest, "options") && takes_word(&rest, "thunderbolt[_-]ibverbs")) {
+	if (takes_word(&rest, "options") && takes_word(&rest, "thunderbolt[_-]ibverbs")) {
 		for (const char *word; (word = modprobe_next_option(&rest)) && *word != '#';) {
 			if (modprobe_option_is_known(word))
 				text_append(known, PATH_MAX, " %s", word);
@@ -58,7 +50,6 @@ static bool has_old_option(const char *line, size_t length, char known[PATH_MAX]
 				old = true;
 		}
 	}
-	free(copy);
 	return old;
 }
 
@@ -109,75 +100,61 @@ static int replace_options(const char *path, const struct contents *contents)
 	return 0;
 }
 
-static void retire_options(const char *path, void *context)
+static int retire_options(struct setup *setup, const char *path)
 {
-	struct contents old, new = { 0 };
-	struct sweep *sweep = context;
-	bool changed;
-	FILE *copy;
+	AUTO(contents) struct contents old = { 0 }, new = { 0 };
+	FILE *copy = contents_open(&new);
+	bool changed = !root_read("", path, &old) && copy_without_old_options(old.bytes, copy);
 
-	if (root_read("", path, &old))
-		return;
-	copy = open_memstream(&new.bytes, &new.size);
-	changed = copy && copy_without_old_options(old.bytes, copy);
-	if (copy && !fclose(copy) && changed) {
-		sweep->result |= replace_options(path, &new);
-		sweep->retired++;
-	}
-	free(new.bytes);
-	free(old.bytes);
+	contents_close(copy);
+	setup->retired_options |= changed;
+	return changed ? replace_options(path, &new) : 0;
 }
 
-static void retire_provider(const char *path, void *context)
+static int retire_providers_in(const char *directory, const char *pattern)
 {
-	struct sweep *sweep = context;
 	char backup[PATH_MAX];
 
-	if (!root_exists("", path) || is_our_provider("", path))
-		return;
-	sweep->retired++;
-	if (back_up(path, backup))
-		sweep->result = -1;
-	else if (unlink(path))
-		sweep->result = report_failure("cannot remove %s: %s", path, strerror(errno));
-	else
+	FOR_EACH_PATH(path, "", directory, pattern) {
+		if (!root_exists("", path) || is_our_provider("", path))
+			continue;
+		if (back_up(path, backup))
+			return -1;
+		if (unlink(path))
+			return report_failure("cannot remove %s: %s", path, strerror(errno));
 		report("moved the hand-copied provider %s to %s", path, backup);
+	}
+	return 0;
 }
 
 static int retire_providers(void)
 {
-	static const char *const local_patterns[] = {
-		"lib*/" PROVIDER_PATTERN,
-		"lib*/*/" PROVIDER_PATTERN,
-		"lib/*/libibverbs/" PROVIDER_PATTERN,
-	};
-	struct library_list libraries = { .root = "" };
-	struct sweep sweep = { 0 };
+	AUTO(libraries) struct library_list libraries = { .root = "" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(local_patterns); i++)
-		root_glob("", "/usr/local", local_patterns[i], retire_provider, &sweep);
-
+	if (retire_providers_in("/usr/local", "lib*/" PROVIDER_PATTERN) ||
+	    retire_providers_in("/usr/local", "lib*/*/" PROVIDER_PATTERN) ||
+	    retire_providers_in("/usr/local", "lib/*/libibverbs/" PROVIDER_PATTERN))
+		return -1;
 	libraries_add_packaged(&libraries);
 	for (size_t i = 0; i < libraries.count; i++) {
 		const struct library *library = &libraries.items[i];
 
 		if (library->state >= LIBRARY_TOO_OLD)
 			continue;
-		root_glob("", library->provider_dir, PROVIDER_PATTERN, retire_provider, &sweep);
-		root_glob("", library->directory, PROVIDER_PATTERN, retire_provider, &sweep);
+		if (retire_providers_in(library->provider_dir, PROVIDER_PATTERN) ||
+		    retire_providers_in(library->directory, PROVIDER_PATTERN))
+			return -1;
 		/* The hand-copied provider had overwritten the package's file. */
-		if (!sweep.result && library->state == LIBRARY_FOREIGN_PROVIDER)
-			sweep.result = provider_refresh(library);
+		if (library->state == LIBRARY_FOREIGN_PROVIDER && provider_refresh(library))
+			return -1;
 	}
-	free(libraries.items);
-	return sweep.result;
+	return 0;
 }
 
 int leftovers_retire(struct setup *setup)
 {
-	struct sweep sweep = { 0 };
-
-	root_glob("", "/etc/modprobe.d", "*.conf", retire_options, &sweep);
-	setup->retired_options = sweep.retired;
-	return sweep.result ? sweep.result : retire_providers();
+	FOR_EACH_PATH(path, "", "/etc/modprobe.d", "*.conf")
+		if (retire_options(setup, path))
+			return -1;
+	return retire_providers();
 }

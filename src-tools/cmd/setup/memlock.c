@@ -25,56 +25,37 @@
 #define FORMAT_1_SERVICES FORMAT_1 "[Manager]\nDefaultLimitMEMLOCK=infinity\n"
 #define SERVICES_FILE "/etc/systemd/system.conf.d/90-usb4-rdma.conf"
 
-/**
- * struct draft - the next contents of our file
- * @lines: The stream that the rules are written to.
- * @wildcard_file: The file in which an administrator sets a limit for all accounts, or "".
- */
-struct draft {
-	FILE *lines;
-	char wildcard_file[PATH_MAX];
-};
-
-static void take_administrators_rule(const struct memlock_rule *rule, void *context)
+/* Lines for groups rank with ours and the last one read wins, so ours repeat earlier ones. */
+static void repeat_if_outranked(const struct memlock_rule *rule, FILE *lines)
 {
-	const char *type = !rule->sets_hard ? "soft" : rule->sets_soft ? "-" : "hard";
-	struct draft *draft = context;
-	char value[TEXT_SIZE] = "unlimited";
-
-	if (!strcmp(rule->file, LOGIN_LIMITS_FILE))
-		return;
-	if (!strcmp(rule->domain, "*"))
-		SET_TEXT(draft->wildcard_file, "%s", rule->file);
-	/* Lines for groups rank with ours and the last one read wins, so repeat earlier ones. */
-	if (*rule->domain != '@' || strcmp(rule->file, LOGIN_LIMITS_FILE) > 0)
-		return;
-	if (rule->bytes != MEMLOCK_UNLIMITED)
-		SET_TEXT(value, "%" PRIu64, rule->bytes / 1024);
-	fprintf(draft->lines, "%s\t%s\tmemlock\t%s\t# repeated from an earlier file\n",
-		rule->domain, type, value);
+	if (*rule->domain == '@' && strcmp(rule->file, LOGIN_LIMITS_FILE) < 0)
+		fprintf(lines, "%s\t%s\tmemlock\t%s\t# repeated from an earlier file\n",
+			rule->domain,
+			!rule->sets_hard ? "soft" :
+			rule->sets_soft	 ? "-" :
+					   "hard",
+			rule->bytes == MEMLOCK_UNLIMITED ? "unlimited" :
+							   TEXT("%" PRIu64, rule->bytes / 1024));
 }
 
-/* Returns the rules for our file. The caller frees the result. */
-static char *compose_rules(char wildcard_file[PATH_MAX])
+/* Prints our rules, and names the file in which an administrator sets a limit for all, if any. */
+static void compose_rules(FILE *lines, char wildcard_file[PATH_MAX])
 {
-	char people[] = ALL_PEOPLE, *rest = people, *domain, *text;
-	size_t size;
-	struct draft draft = { .lines = open_memstream(&text, &size) };
+	size_t count;
+	AUTO(free) struct memlock_rule *rules = memlock_rules("", &count);
 
-	if (!draft.lines)
-		err(EXIT_FAILURE, NULL);
-	while ((domain = strsep(&rest, " ")))
-		fprintf(draft.lines, "%s\t-\tmemlock\tunlimited\n", domain);
-	memlock_each_rule("", take_administrators_rule, &draft);
-	if (fclose(draft.lines))
-		err(EXIT_FAILURE, NULL);
-	path_format(wildcard_file, "%s", draft.wildcard_file);
+	*wildcard_file = '\0';
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(rules[i].domain, "*") && strcmp(rules[i].file, LOGIN_LIMITS_FILE) != 0)
+			path_format(wildcard_file, "%s", TEXT("%s", rules[i].file));
 	if (*wildcard_file) {
-		free(text);
-		if (asprintf(&text, "# It sets nothing, since %s does.\n", wildcard_file) < 0)
-			err(EXIT_FAILURE, NULL);
+		fprintf(lines, "# It sets nothing, since %s does.\n", wildcard_file);
+		return;
 	}
-	return text;
+	for (char *rest = TEXT(ALL_PEOPLE), *domain; (domain = strsep(&rest, " "));)
+		fprintf(lines, "%s\t-\tmemlock\tunlimited\n", domain);
+	for (size_t i = 0; i < count; i++)
+		repeat_if_outranked(&rules[i], lines);
 }
 
 /* Puts the heading and a checksum before @rules. The caller frees the result. */
@@ -92,61 +73,58 @@ static bool is_unedited(const char *text)
 {
 	const char *end = text_begins_with(text, HEADING) ? strchr(text + strlen(HEADING), '\n') :
 							    NULL;
-	char *original = with_heading(end ? end + 1 : "");
-	bool same = !strcmp(text, original) || !strcmp(text, FORMAT_1_LOGINS);
+	AUTO(free) char *original = with_heading(end ? end + 1 : "");
 
-	free(original);
-	return same;
+	return !strcmp(text, original) || !strcmp(text, FORMAT_1_LOGINS);
 }
 
 static int write_text(const char *path, const char *text)
 {
-	const struct contents contents = { (char *)text, strlen(text) };
-	int error = root_write("", path, &contents, 0644);
+	int error = root_write_text("", path, text, 0644);
 
 	return error ? report_failure("cannot write %s: %s", path, strerror(error)) : 0;
 }
 
 static int write_login_limits(const char *old)
 {
-	char wildcard_file[PATH_MAX], *rules = compose_rules(wildcard_file);
-	char *text = with_heading(rules);
-	int result = old && !strcmp(old, text) ? 0 : write_text(LOGIN_LIMITS_FILE, text);
+	AUTO(contents) struct contents rules = { 0 };
+	FILE *lines = contents_open(&rules);
+	AUTO(free) char *text = NULL;
+	char wildcard_file[PATH_MAX];
 
-	if (!result && *wildcard_file)
+	compose_rules(lines, wildcard_file);
+	contents_close(lines);
+	text = with_heading(rules.bytes);
+	if ((!old || strcmp(old, text) != 0) && write_text(LOGIN_LIMITS_FILE, text))
+		return -1;
+	if (*wildcard_file)
 		report("as you have set it in %s", wildcard_file);
-	else if (!result)
+	else
 		report("unlimited for people's logins%s", old ? "" : " that start from now on");
-	free(text);
-	free(rules);
-	return result;
+	return 0;
 }
 
 static int update_login_limits(bool may_create)
 {
-	struct contents old;
+	AUTO(contents) struct contents old = { 0 };
 	struct stat status;
-	int result = 0;
 
 	root_read("", LOGIN_LIMITS_FILE, &old);
 	/* A link to /dev/null is a way to delete it too. */
 	if (!lstat(LOGIN_LIMITS_FILE, &status) && !(old.bytes && is_unedited(old.bytes)))
 		report("as you have set it in " LOGIN_LIMITS_FILE);
 	else if (old.bytes || may_create)
-		result = write_login_limits(old.bytes);
+		return write_login_limits(old.bytes);
 	else
 		report("left alone, since " LOGIN_LIMITS_FILE " was deleted");
-	free(old.bytes);
-	return result;
+	return 0;
 }
 
 static int retire_service_limits(void)
 {
-	struct contents old;
-	bool is_ours = !root_read("", SERVICES_FILE, &old) && !strcmp(old.bytes, FORMAT_1_SERVICES);
+	AUTO(contents) struct contents old = { 0 };
 
-	free(old.bytes);
-	if (!is_ours)
+	if (root_read("", SERVICES_FILE, &old) || strcmp(old.bytes, FORMAT_1_SERVICES) != 0)
 		return 0;
 	if (unlink(SERVICES_FILE))
 		return report_failure("cannot remove " SERVICES_FILE ": %s", strerror(errno));
@@ -159,11 +137,11 @@ static int retire_service_limits(void)
 /* The path unit starts by itself only at boot. Without systemd, or if masked, it is left off. */
 static void start_watching(void)
 {
+	AUTO(process)
 	struct process start = { .argv = ARGV("systemctl", "start", "--no-block",
 					      "usb4-rdma-memlock.path") };
 
 	process_try(&start);
-	free(start.output.bytes);
 }
 
 int memlock_raise(struct setup *setup)

@@ -12,17 +12,9 @@
 /* The packages remove this file when they are purged. */
 #define OPTIONS_FILE "/etc/modprobe.d/usb4-rdma-setup.conf"
 
-static char exclusive_lines[] = "# Written by usb4-rdma setup --exclusive, format 1.\n"
-				"options " MODULE_NAME " exclusive=1\n";
-static char sharing_lines[] = "# Written by usb4-rdma setup --no-exclusive, format 1.\n"
-			      "options " MODULE_NAME " exclusive=0\n";
-
-static int write_options(char *lines)
-{
-	const struct contents contents = { lines, strlen(lines) };
-
-	return root_write("", OPTIONS_FILE, &contents, 0644);
-}
+#define OPTIONS(flag, value)                                                     \
+	"# Written by usb4-rdma setup " flag ", format 1.\noptions " MODULE_NAME \
+	" exclusive=" value "\n"
 
 int options_store(struct setup *setup)
 {
@@ -30,7 +22,7 @@ int options_store(struct setup *setup)
 	int error = 0;
 
 	if (setup->exclusive == CHOICE_YES)
-		error = write_options(exclusive_lines);
+		error = root_write_text("", OPTIONS_FILE, OPTIONS("--exclusive", "1"), 0644);
 	if (setup->exclusive == CHOICE_NO && unlink(OPTIONS_FILE) && errno != ENOENT)
 		error = errno;
 	modprobe_read("", &modprobe);
@@ -38,7 +30,7 @@ int options_store(struct setup *setup)
 	 * Written only if needed, since our file overrides an administrator's that sorts before it.
 	 */
 	if (!error && setup->exclusive == CHOICE_NO && !modprobe.exclusive)
-		error = write_options(sharing_lines);
+		error = root_write_text("", OPTIONS_FILE, OPTIONS("--no-exclusive", "0"), 0644);
 	if (error)
 		return report_failure("cannot change " OPTIONS_FILE ": %s", strerror(error));
 

@@ -22,13 +22,11 @@ enum presence {
 /* FAT ignores case, so the firmware's spelling will do. */
 static enum presence inspect(const char *mount_point, const char *loader)
 {
-	char path[PATH_MAX];
+	const char *path = PATH("%s%s/" MOK_MANAGER, mount_point, PARENT(loader));
 	struct stat status;
 
 	if (!root_exists(mount_point, loader))
 		return LOADER_NOT_FOUND;
-	path_format(path, "%s%.*s" MOK_MANAGER, mount_point, (int)(basename(loader) - loader),
-		    loader);
 	return !stat(path, &status) && status.st_size ? MANAGER_FOUND : MANAGER_MISSING;
 }
 
@@ -51,12 +49,9 @@ static enum presence inspect_unmounted(const char *device, const char *loader)
 static enum presence find(const struct boot_entry *entry)
 {
 	static const char *const mount_points[] = { "/boot/efi", "/efi", "/boot" };
+	const char *device = PATH("/dev/disk/by-partuuid/%s", entry->partition);
 	struct stat partition, directory;
-	char device[PATH_MAX];
-	bool has_device;
-
-	path_format(device, "/dev/disk/by-partuuid/%s", entry->partition);
-	has_device = *entry->partition && !stat(device, &partition);
+	bool has_device = *entry->partition && !stat(device, &partition);
 
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++) {
 		enum presence presence = inspect(mount_points[i], entry->path);

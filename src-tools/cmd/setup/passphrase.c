@@ -13,12 +13,11 @@
 
 static bool unlocks(const char *path, const char *passphrase)
 {
-	BIO *file = BIO_new_file(path, "r");
+	AUTO(BIO_free) BIO *file = BIO_new_file(path, "r");
 	EVP_PKEY *key = file ? PEM_read_bio_PrivateKey(file, NULL, NULL, (void *)passphrase) : NULL;
 	bool is_right = key;
 
 	EVP_PKEY_free(key);
-	BIO_free(file);
 	return is_right;
 }
 

@@ -146,23 +146,19 @@ static int run_steps(struct setup *setup)
 
 static void leave_login_note(int result)
 {
-	struct contents note;
-	int length;
+	AUTO(contents) struct contents note = { 0 };
+	FILE *stream = contents_open(&note);
 
 	if (!result)
-		length = asprintf(&note.bytes, "usb4-rdma: setup finished at boot; RDMA works.\n");
+		fputs("usb4-rdma: setup finished at boot; RDMA works.\n", stream);
 	else if (result == STEP_REBOOT)
-		length = asprintf(&note.bytes, "usb4-rdma: setup needs another reboot; "
-					       "see: sudo usb4-rdma setup\n");
+		fputs("usb4-rdma: setup needs another reboot; see: sudo usb4-rdma setup\n", stream);
 	else
-		length = asprintf(&note.bytes, "usb4-rdma: setup could not finish at boot: %s\n",
-				  reported_failure());
-	if (length < 0)
-		return;
-	note.size = length;
+		fprintf(stream, "usb4-rdma: setup could not finish at boot: %s\n",
+			reported_failure());
+	contents_close(stream);
 	if (root_write("", LOGIN_NOTE, &note, 0644))
 		warnx("cannot write " LOGIN_NOTE);
-	free(note.bytes);
 }
 
 /* Prints the note that the run at boot has left, and removes it, since this run supersedes it. */

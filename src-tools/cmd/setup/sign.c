@@ -53,59 +53,52 @@ static bool is_signed_with(const struct module_file *file, const struct signing_
 
 static int rebuild(const char *kernel, struct signing_key *key)
 {
+	AUTO(process)
 	struct process build = { .argv = ARGV("dkms", "build", "--force", dkms_module, "-k",
 					      kernel),
 				 .seconds = BUILD_SECONDS };
-	int result = process_run(&build);
 	struct module_file file;
 
-	if (!result)
-		result = run_command(ARGV("dkms", "install", "--force", dkms_module, "-k", kernel),
-				     BUILD_SECONDS);
+	if (process_run(&build) ||
+	    run_command(ARGV("dkms", "install", "--force", dkms_module, "-k", kernel),
+			BUILD_SECONDS))
+		return -1;
 	signing_read_key("", kernel, key);
 	module_read_file("", kernel, &file);
-	if (!result && !is_signed_with(&file, key))
-		result = report_failure(
-			"DKMS did not sign the module for %s with %s. It said:\n%s\n"
-			"If it takes this for a chroot, set try_sign_modules=true in /etc/dkms/framework.conf.",
-			kernel, key->certificate_path, build.output.bytes);
-	free(build.output.bytes);
-	return result;
+	if (is_signed_with(&file, key))
+		return 0;
+	return report_failure(
+		"DKMS did not sign the module for %s with %s. It said:\n%s\n"
+		"If it takes this for a chroot, set try_sign_modules=true in /etc/dkms/framework.conf.",
+		kernel, key->certificate_path, build.output.bytes);
 }
 
-static int sign_for(const char *kernel, struct signing_key *key)
+static int sign_for(const char *kernel)
 {
+	struct signing_key key;
 	struct module_file file;
 
-	signing_read_key("", kernel, key);
+	signing_read_key("", kernel, &key);
 	module_read_file("", kernel, &file);
 	if (!*file.path)
 		return 0;
-	if (check_key(key))
+	if (check_key(&key))
 		return -1;
-	if (is_signed_with(&file, key))
+	if (is_signed_with(&file, &key))
 		return 0;
-	if (key->state == KEY_ABSENT && key->is_ubuntu_default && create_ubuntu_key())
+	if (key.state == KEY_ABSENT && key.is_ubuntu_default && create_ubuntu_key())
 		return -1;
 	report("the module for %s is %s; building it again", kernel,
 	       *file.signer ? "altered, or signed with a key that DKMS no longer has" : "unsigned");
-	return passphrase_provide(key) ? -1 : rebuild(kernel, key);
-}
-
-static void sign_for_directory(const char *path, void *context)
-{
-	struct signing_key key;
-	int *result = context;
-
-	if (!*result)
-		*result = sign_for(basename(path), &key);
+	return passphrase_provide(&key) ? -1 : rebuild(kernel, &key);
 }
 
 int ensure_signed(const char *kernel)
 {
-	struct signing_key key;
-	int result = sign_for(kernel, &key);
-
-	root_glob("", "/lib/modules", "*", sign_for_directory, &result);
-	return result;
+	if (sign_for(kernel))
+		return -1;
+	FOR_EACH_PATH(directory, "", "/lib/modules", "*")
+		if (sign_for(basename(directory)))
+			return -1;
+	return 0;
 }

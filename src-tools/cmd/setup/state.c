@@ -19,15 +19,13 @@ int state_load(struct setup_state *state)
 
 int state_save(const struct setup_state *state)
 {
-	struct json_object *document = json_document(STATE_SCHEMA);
-	struct contents contents;
+	AUTO(json_object_put) struct json_object *document = json_document(STATE_SCHEMA);
 	int error;
 
 	fields_to_json(state_fields, state, document);
-	contents.bytes = (char *)json_object_to_json_string_length(
-		document, JSON_C_TO_STRING_PRETTY, &contents.size);
-	error = root_write("", STATE_FILE, &contents, 0600);
-	json_object_put(document);
+	error = root_write_text("", STATE_FILE,
+				json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY),
+				0600);
 	return error ? report_failure("cannot write " STATE_FILE ": %s", strerror(error)) : 0;
 }
 
