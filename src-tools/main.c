@@ -10,6 +10,7 @@
 #include "util/macros.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/report.h"
 #include "util/text.h"
 
 static const struct verb {
@@ -44,7 +45,7 @@ static int run_verb(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		if (!strcmp(argv[0], verbs[i].name))
 			return verbs[i].run(argc, argv);
-	return usage_error(*argv[0] == '-' ? "unknown option" : "unknown command", argv[0]);
+	usage_error("unknown %s '%s'", *argv[0] == '-' ? "option" : "command", argv[0]);
 }
 
 static int dispatch(int argc, char **argv)
@@ -57,7 +58,7 @@ static int dispatch(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--version")) {
 		if (argc > 2)
-			return usage_error("unexpected argument", argv[2]);
+			usage_error("unexpected argument '%s'", argv[2]);
 		puts("usb4-rdma " USB4_RDMA_VERSION);
 		return EXIT_SUCCESS;
 	}
@@ -65,7 +66,7 @@ static int dispatch(int argc, char **argv)
 		return run_verb(argc - 1, argv + 1);
 
 	if (argc > 3)
-		return usage_error("unexpected argument", argv[3]);
+		usage_error("unexpected argument '%s'", argv[3]);
 	if (argc == 3 && !text_lists(help_words, " ", argv[2]))
 		return run_verb(2, (char *[]){ argv[2], "--help", NULL });
 	print_usage(stdout);
@@ -78,6 +79,7 @@ int main(int argc, char **argv)
 
 	/* Keeps progress and errors in order when both go to one pipe. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	clean_standard_error();
 	add_sbin_to_path();
 	status = dispatch(argc, argv);
 	if (fflush(stdout) || ferror(stdout))

@@ -74,7 +74,7 @@ int endpoint_create(struct endpoint *endpoint, const struct device_state *device
 	return 0;
 }
 
-void endpoint_destroy(const struct endpoint *endpoint)
+void auto_endpoint(const struct endpoint *endpoint)
 {
 	if (endpoint->qp)
 		ibv_destroy_qp(endpoint->qp);

@@ -36,10 +36,10 @@ struct transfer {
 /* On failure returns NULL and sets errno, to ENODEV if no provider has claimed the device. */
 struct ibv_context *open_device_named(const char *name);
 
-/* The endpoint has to be destroyed even if this fails. */
+/* @endpoint is declared with AUTO(endpoint). */
 int endpoint_create(struct endpoint *endpoint, const struct device_state *device, void *memory,
 		    size_t size);
-void endpoint_destroy(const struct endpoint *endpoint);
+void auto_endpoint(const struct endpoint *endpoint);
 int endpoint_connect(const struct endpoint *endpoint, const union ibv_gid *gid, uint32_t number);
 
 int endpoint_post_receive(const struct endpoint *endpoint, void *memory, uint32_t size);

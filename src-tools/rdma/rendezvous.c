@@ -11,6 +11,7 @@
 #include "rdma/rendezvous.h"
 #include "system/bus.h"
 #include "system/route.h"
+#include "util/options.h"
 #include "util/report.h"
 
 #define TIMEOUT_SECONDS 30
@@ -60,36 +61,30 @@ static int serve_clients(const struct rendezvous *rendezvous, const struct servi
 	/* Listens on any address of the interface, since an administrator may add some. */
 	const struct sockaddr_in any = { .sin_family = AF_INET,
 					 .sin_port = htons(rendezvous->port) };
-	int listener = open_socket(device);
+	AUTO(close) const int listener = open_socket(device);
 
 	if (listener < 0)
 		return -1;
-	if (bind(listener, (const struct sockaddr *)&any, sizeof(any)) || listen(listener, 8)) {
-		report_failure("cannot listen on port %ld: %s", rendezvous->port, strerror(errno));
-		close(listener);
-		return -1;
-	}
+	if (bind(listener, (const struct sockaddr *)&any, sizeof(any)) || listen(listener, 8))
+		return report_failure("cannot listen on port %ld: %s", rendezvous->port,
+				      strerror(errno));
 	printf("Listening on %s, port %ld, until interrupted.\nOn the other host, run: usb4-rdma %s %s\n",
 	       device->interface, rendezvous->port, service->verb, device->ipv4);
 	for (;;) {
 		struct sockaddr_in client = { 0 };
 		socklen_t size = sizeof(client);
-		int fd = accept4(listener, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
+		AUTO(close)
+		const int fd = accept4(listener, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
 		char address[INET_ADDRSTRLEN];
-		struct session session;
+		AUTO(session) struct session session = { 0 };
 
 		if (fd < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED))
 			continue;
 		if (fd < 0)
 			return report_failure("cannot accept: %s", strerror(errno));
 		inet_ntop(AF_INET, &client.sin_addr, address, sizeof(address));
-		if (check_route(device, address)) {
-			close(fd);
-			continue;
-		}
-		if (!session_open(&session, service, device, fd))
+		if (!check_route(device, address) && !session_open(&session, service, device, fd))
 			service->serve(&session, address);
-		session_close(&session);
 	}
 }
 
@@ -97,32 +92,21 @@ static int run_client(const struct rendezvous *rendezvous, const struct service 
 		      const struct device_state *device, const char *address)
 {
 	struct sockaddr_in peer = { .sin_family = AF_INET, .sin_port = htons(rendezvous->port) };
-	struct session session;
-	int fd, result;
+	AUTO(close) const int fd = open_socket(device);
+	AUTO(session) struct session session = { 0 };
 
-	if (check_route(device, address))
-		return -1;
-	fd = open_socket(device);
-	if (fd < 0)
+	if (fd < 0 || check_route(device, address))
 		return -1;
 	inet_pton(AF_INET, address, &peer.sin_addr);
-	if (connect(fd, (const struct sockaddr *)&peer, sizeof(peer))) {
-		if (errno == ECONNREFUSED)
-			report_failure(
-				"nothing listens at %s. Run this there: usb4-rdma %s --listen",
-				address, service->verb);
-		else
-			report_failure(
-				"cannot reach %s: %s.\nRun this on both hosts: sudo usb4-rdma doctor",
-				address, strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
-		close(fd);
-		return -1;
-	}
-	result = session_open(&session, service, device, fd);
-	if (!result)
-		result = service->run(&session, service->context);
-	session_close(&session);
-	return result;
+	if (!connect(fd, (const struct sockaddr *)&peer, sizeof(peer)))
+		return session_open(&session, service, device, fd) ?:
+			       service->run(&session, service->context);
+	if (errno == ECONNREFUSED)
+		return report_failure(
+			"nothing listens at %s. Run this there: usb4-rdma %s --listen", address,
+			service->verb);
+	return report_failure("cannot reach %s: %s.\nRun this on both hosts: sudo usb4-rdma doctor",
+			      address, strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
 }
 
 static int run_clients(const struct rendezvous *rendezvous, const struct service *service,
@@ -161,6 +145,8 @@ int rendezvous_run(const struct rendezvous *rendezvous, const struct service *se
 {
 	struct device_state device;
 
+	if (rendezvous->listens && rendezvous->peer)
+		usage_error("unexpected argument '%s'", rendezvous->peer);
 	device_read("", &device);
 	if (!*device.interface || !device.gid_index)
 		errx(EXIT_FAILURE, "the device is not ready; see: usb4-rdma doctor");

@@ -22,5 +22,14 @@ struct rendezvous {
 	bool is_quiet;
 };
 
+/* The options of each service. */
+#define RENDEZVOUS_OPTIONS(rendezvous)                                                    \
+	{ "listen", NULL, "Be the other side, on our interface alone, until interrupted", \
+	  .flag = &(rendezvous).listens },                                                \
+	{                                                                                 \
+		"port", "PORT", "The TCP port of the listener (18520)",                   \
+			.number = &(rendezvous).port, .least = 1, .most = UINT16_MAX      \
+	}
+
 /* Runs the listener's or the client's side of @service, and returns the exit status. */
 int rendezvous_run(const struct rendezvous *rendezvous, const struct service *service);

@@ -88,18 +88,15 @@ int session_open(struct session *session, const struct service *service,
 {
 	*session = (struct session){ .device = device,
 				     .socket = socket,
-				     .memory = calloc(2, SESSION_BUFFER) };
-	if (!session->memory)
-		return report_failure("%s", strerror(ENOMEM));
+				     .memory = allocated(calloc(2, SESSION_BUFFER)) };
 	if (endpoint_create(&session->endpoint, device, session->memory,
 			    (size_t)2 * SESSION_BUFFER))
 		return -1;
 	return exchange_greetings(session, service);
 }
 
-void session_close(struct session *session)
+void auto_session(const struct session *session)
 {
-	endpoint_destroy(&session->endpoint);
+	auto_endpoint(&session->endpoint);
 	free(session->memory);
-	close(session->socket);
 }

@@ -36,10 +36,10 @@ struct service {
 	void *context;
 };
 
-/* Takes over @socket. The session has to be closed even if this fails. */
+/* @session is declared with AUTO(session). The caller still owns @socket. */
 int session_open(struct session *session, const struct service *service,
 		 const struct device_state *device, int socket);
-void session_close(struct session *session);
+void auto_session(const struct session *session);
 
 int session_send(const struct session *session, uint32_t word);
 int session_receive(const struct session *session, uint32_t *word);

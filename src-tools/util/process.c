@@ -67,14 +67,6 @@ int process_run(struct process *process)
 	const char *name = process->argv[0];
 	int status = process_try(process);
 
-	/*
-	 * The program may come from an untrusted image, so its output must not drive the terminal.
-	 */
-	for (char *rest = process->output.bytes; status && rest;) {
-		text_clean(strsep(&rest, "\n"));
-		if (rest)
-			rest[-1] = '\n';
-	}
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
 		return report_failure("%s did not end within %u s", name, time_limit(process));
 	if (WIFSIGNALED(status))

@@ -5,6 +5,9 @@
 
 #include "util/macros.h"
 
+/* From now on, text_clean() is applied to each line that goes to stderr. */
+void clean_standard_error(void);
+
 /* Names the step that the following reports are about. */
 void report_step(const char *name);
 

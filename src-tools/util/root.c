@@ -37,6 +37,9 @@ void root_choose(char root[PATH_MAX], const char *directory)
 	struct stat status;
 	size_t length;
 
+	*root = '\0';
+	if (!directory)
+		return;
 	if (stat(directory, &status))
 		err(EXIT_FAILURE, "%s", directory);
 	if (!S_ISDIR(status.st_mode))

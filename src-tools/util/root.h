@@ -20,7 +20,7 @@ PRINTF_LIKE(2) char *path_format(char path[PATH_MAX], const char *format, ...);
 #define PATH(...) path_format((char[PATH_MAX]){ 0 }, __VA_ARGS__)
 #define PARENT(path) PATH("%.*s", (int)(basename(path) - (path)) - !!strchr(path, '/'), path)
 
-/* Both take a command-line argument, and exit with a message if it is unusable. */
+/* Both exit with a message if the user's argument is unusable. No @directory means our own root. */
 void path_make_absolute(char absolute[PATH_MAX], const char *path);
 void root_choose(char root[PATH_MAX], const char *directory);
 

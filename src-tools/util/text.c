@@ -43,6 +43,15 @@ void text_clean(char *text)
 	}
 }
 
+void text_clean_lines(char *text)
+{
+	for (char *rest = text; rest;) {
+		text_clean(strsep(&rest, "\n"));
+		if (rest)
+			rest[-1] = '\n';
+	}
+}
+
 char *text_append(char *text, size_t size, const char *format, ...)
 {
 	size_t length = strlen(text);

@@ -17,6 +17,9 @@
  */
 void text_clean(char *text);
 
+/* As text_clean(), but keeps newlines. */
+void text_clean_lines(char *text);
+
 /* Appends as much as fits in @size, and cleans it with text_clean(). Returns @text. */
 PRINTF_LIKE(3) char *text_append(char *text, size_t size, const char *format, ...);
 

@@ -212,13 +212,13 @@ def test_build_only_writes_to_its_output(run):
 
 
 @pytest.mark.parametrize(("arguments", "status", "complaint"), [
-    ("--all", 2, "unknown option '--all'"),
-    ("--root", 2, "a value is missing"),
+    ("--all", 2, "unrecognized option '--all'"),
+    ("--root", 2, "requires an argument"),
     ("install --root ''", 2, "a value is missing"),
     ("install --json", 2, "does not take"),
     ("refresh /usr", 2, "unexpected argument '/usr'"),
     ("build", 2, "needs '--output'"),
-    ("--pid 1x", 2, "not a process id"),
+    ("--pid 1x", 2, "--pid takes a number"),
     ("--pid 1 --root /mnt", 2, "does not go with"),
     ("--pid 2147483647", 1, "No such process"),
     ("--pid $$", 1, "has loaded no libibverbs"),

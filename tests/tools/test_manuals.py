@@ -80,5 +80,15 @@ def test_help_verb_and_joined_options():
     for verb in VERBS:
         assert run("help", verb).stdout == run(verb, "--help").stdout != ""
     assert run("doctor", "-vh").stdout == run("help", "doctor").stdout
-    assert "unknown option '-x'" in run("doctor", "--json", "-xv").stderr
+    assert "invalid option -- 'x'" in run("doctor", "--json", "-xv").stderr
     assert "unknown command 'x'" in run("help", "x").stderr
+
+
+@pytest.mark.parametrize("arguments", [
+    ["{}"], ["doctor", "--{}"], ["doctor", "{}"], ["doctor", "--pid", "{}"],
+    ["doctor", "--root", "{}"], ["doctor", "--bundle", "{}"], ["provider", "{}"],
+    ["bundle", "-o", "/absent/{}"],
+], ids=" ".join)
+def test_argument_in_an_error_cannot_drive_the_terminal(arguments):
+    error = run(*(word.format("caf\u00e9\x1b[2J\u202e") for word in arguments)).stderr
+    assert "caf\u00e9?[2J???" in error

@@ -56,8 +56,8 @@ def test_help_and_version(host: Host) -> None:
 
 @pytest.mark.parametrize(("arguments", "complaint"), [
     ("", "Usage"), ("install", "unknown command 'install'"), ("-x", "unknown option '-x'"),
-    ("setup --now", "unknown option '--now'"), ("setup now", "unexpected argument 'now'"),
-    ("setup --countdown 5", "takes 10 to 32767 seconds"), ("setup --countdown", "value is missing"),
+    ("setup --now", "unrecognized option '--now'"), ("setup now", "unexpected argument 'now'"),
+    ("setup --countdown 5", "from 10 to 32767"), ("setup --countdown", "requires an argument"),
     ("setup --enroll --config-only", "only one of"),
     ("--version 2", "unexpected argument '2'"),
 ])

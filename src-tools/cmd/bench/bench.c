@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* usb4-rdma bench: its command line. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "cmd/bench/measure.h"
 #include "cmd/verbs.h"
 #include "rdma/rendezvous.h"
@@ -10,52 +7,31 @@
 
 #define DEFAULT_RUNS 5
 
-static const char usage[] =
-	"Usage: usb4-rdma bench [--json] [--runs N] [--device NAME] [--port PORT] [PEER]\n"
-	"       usb4-rdma bench [--device NAME] [--port PORT] --listen\n"
-	"\n"
-	"Measures bandwidth, latency, message rate and the patterns of ds4 and llama.cpp, with\n"
-	"the CPU use of both hosts, and records their kernels, IOMMU modes and cables. PEER is\n"
-	"a name or an address from 'usb4-rdma status'. Without one, it takes each in turn.\n"
-	"\n"
-	"  --listen       Be the other side, on our interface alone, until interrupted\n"
-	"  --json         Print one line of JSON for each peer\n"
-	"  --runs N       Repeat each measurement N times (5); a run takes 6 s\n"
-	"  --device NAME  Measure another RoCE device, with its GID 1, to compare\n"
-	"  --port PORT    The TCP port of the listener (18520)\n"
-	"  -h, --help     Show this help\n"
-	"\n"
-	"Exits with 0 on success, 1 on a failure, and 2 on wrong usage.\n";
+static const struct usage usage = {
+	"[PEER]\n--listen",
+	"Measures bandwidth, latency, message rate and the patterns of ds4 and llama.cpp, with the "
+	"CPU use of both hosts, and records their kernels, IOMMU modes and cables. PEER is a name "
+	"or an address from 'usb4-rdma status'. Without one, it takes each in turn."
+	"\vExits with 0 on success, 1 on a failure, and 2 on wrong usage.",
+	.max_arguments = 1,
+};
 
 int bench_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "device", required_argument, NULL, 'd' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "listen", no_argument, NULL, 'l' },
-		{ "port", required_argument, NULL, 'p' },
-		{ "runs", required_argument, NULL, 'r' },
-		HELP_OPTION,
-		{ 0 },
-	};
 	struct bench_options wanted = { .runs = DEFAULT_RUNS };
 	struct rendezvous rendezvous = { .port = RENDEZVOUS_PORT };
 	struct service service = bench_service;
-	int option;
+	const struct verb_option options[] = {
+		RENDEZVOUS_OPTIONS(rendezvous),
+		{ "json", NULL, "Print one line of JSON for each peer", .flag = &wanted.json },
+		{ "runs", "N", "Repeat each measurement N times (5); a run takes 6 s",
+		  .number = &wanted.runs, .least = 1, .most = MAX_RUNS },
+		{ "device", "NAME", "Measure another RoCE device, with its GID 1, to compare",
+		  .text = &rendezvous.device },
+		{ 0 },
+	};
 
-	while ((option = next_option(argc, argv, "", options, usage)) != -1) {
-		if (option == 'p' && !text_to_number(optarg, 1, UINT16_MAX, &rendezvous.port))
-			return usage_error("not a port:", optarg);
-		if (option == 'r' && !text_to_number(optarg, 1, MAX_RUNS, &wanted.runs))
-			return usage_error("not a number from 1 to 99:", optarg);
-		if (option == 'd')
-			rendezvous.device = optarg;
-		rendezvous.listens |= option == 'l';
-		wanted.json |= option == 'j';
-	}
-	if (argc - optind > !rendezvous.listens)
-		return usage_error("unexpected argument", argv[argc - 1]);
-	rendezvous.peer = argv[optind];
+	rendezvous.peer = *parse_options(argc, argv, &usage, options);
 	rendezvous.is_quiet = wanted.json;
 	service.context = &wanted;
 	return rendezvous_run(&rendezvous, &service);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The client requests one round after another, and times it. Both sides measure their CPU use. */
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,8 +67,7 @@ static int exchange_host_info(const struct session *session, struct bench_host h
 static int begin(struct runner *runner, const struct session *session, struct session *second,
 		 struct bench_host hosts[2])
 {
-	if (session_open(second, &bench_service, session->device,
-			 fcntl(session->socket, F_DUPFD_CLOEXEC, 0)) ||
+	if (session_open(second, &bench_service, session->device, session->socket) ||
 	    flow_start(&runner->main, session) || flow_start(&runner->background, second))
 		return -1;
 	return exchange_host_info(session, hosts);
@@ -100,15 +98,12 @@ static int serve(const struct session *session, const char *client)
 {
 	struct runner runner = { .is_client = false };
 	struct bench_host hosts[2];
-	struct session second;
-	int result = begin(&runner, session, &second, hosts);
+	AUTO(session) struct session second = { 0 };
 
-	if (!result)
-		result = serve_rounds(&runner);
-	if (!result)
-		printf("%s: measured\n", client);
-	session_close(&second);
-	return result;
+	if (begin(&runner, session, &second, hosts) || serve_rounds(&runner))
+		return -1;
+	printf("%s: measured\n", client);
+	return 0;
 }
 
 static int run_round(struct runner *runner, uint32_t index, uint32_t count, struct round *round)
@@ -186,17 +181,15 @@ static int run(const struct session *session, void *context)
 	struct sockaddr_in peer = { 0 };
 	socklen_t size = sizeof(peer);
 	struct results results;
-	struct session second;
-	int result = begin(&runner, session, &second, results.hosts);
+	AUTO(session) struct session second = { 0 };
 
 	getpeername(session->socket, (struct sockaddr *)&peer, &size);
 	SET_TEXT(results.peer, "%s", inet_ntoa(peer.sin_addr));
-	if (!result)
-		result = measure(&runner, options->runs, results.measurements);
-	if (!result)
-		results_print(&results, session, options);
-	session_close(&second);
-	return result;
+	if (begin(&runner, session, &second, results.hosts) ||
+	    measure(&runner, options->runs, results.measurements))
+		return -1;
+	results_print(&results, session, options);
+	return 0;
 }
 
 const struct service bench_service = { "bench", "usb4bnch", serve, run, NULL };

@@ -19,16 +19,12 @@
 #define ITEM_SIZE (512 << 10)
 #define MAX_FILES 64
 
-static const char usage[] =
-	"Usage: usb4-rdma bundle [-o FILE] [--root DIR]\n"
-	"\n"
-	"Writes one .tar.gz for a bug report, with the doctor's findings, versions, logs and\n"
-	"the state of the cables and the device. It takes only known lines and words; names and\n"
-	"addresses become pseudonyms. Nothing is uploaded. As root it can read more.\n"
-	"\n"
-	"  -o, --output FILE  The file to write, which must not exist, or - for standard output\n"
-	"  --root DIR         Collect from the system in DIR, and execute nothing\n"
-	"  -h, --help         Show this help\n";
+static const struct usage usage = {
+	.about =
+		"Writes one .tar.gz for a bug report, with the doctor's findings, versions, logs and "
+		"the state of the cables and the device. It takes only known lines and words; names and "
+		"addresses become pseudonyms. Nothing is uploaded. As root it can read more.",
+};
 
 struct bundle {
 	char root[PATH_MAX];
@@ -182,28 +178,23 @@ static int make_bundle(struct bundle *bundle, const char *path)
 
 int bundle_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "root", required_argument, NULL, 'r' },
-		HELP_OPTION,
-		{ 0 },
-	};
 	struct bundle bundle = { 0 };
 	char default_path[TEXT_SIZE];
-	const char *path = default_path;
+	const char *path = default_path, *root = NULL;
 	time_t now = time(NULL);
-	int option;
+	const struct verb_option options[] = {
+		{ "output", "FILE",
+		  "The file to write, which must not exist, or - for standard output", 'o',
+		  .text = &path },
+		{ "root", "DIR", "Collect from the system in DIR, and execute nothing",
+		  .text = &root },
+		{ 0 },
+	};
 
 	strftime(default_path, sizeof(default_path), "usb4-rdma-bundle-%Y%m%d-%H%M%S.tar.gz",
 		 localtime(&now));
-	while ((option = next_option(argc, argv, "o:", options, usage)) != -1) {
-		if (option == 'o')
-			path = optarg;
-		else
-			root_choose(bundle.root, optarg);
-	}
-	if (optind < argc)
-		return usage_error("unexpected argument", argv[optind]);
+	parse_options(argc, argv, &usage, options);
+	root_choose(bundle.root, root);
 	if (!strcmp(path, STANDARD_OUTPUT) && isatty(STDOUT_FILENO))
 		errx(EXIT_FAILURE, "a bundle is not for a terminal; send it to a file or a pipe");
 	if (strcmp(path, STANDARD_OUTPUT) != 0 && !access(path, F_OK))

@@ -10,26 +10,14 @@
 #include "cmd/verbs.h"
 #include "util/options.h"
 
-static const char usage[] =
-	"Usage: usb4-rdma doctor [-v | --json] [--root DIR | --bundle FILE | --pid PID]\n"
-	"       usb4-rdma doctor --fix [--yes]\n"
-	"       usb4-rdma doctor --list\n"
-	"\n"
-	"Checks each link from the kernel to the program, names the first that is broken, and\n"
-	"gives the command that fixes it. Without --fix it changes nothing.\n"
-	"\n"
-	"  -v, --verbose  Show every check, and not only what is wrong\n"
-	"  --json         Print JSON\n"
-	"  --root DIR     Diagnose the system in DIR, and execute nothing from it\n"
-	"  --bundle FILE  Diagnose the machine that 'usb4-rdma bundle' ran on\n"
-	"  --pid PID      Diagnose what this process sees\n"
-	"  --fix          Show each safe fix, and apply it after asking\n"
-	"  -y, --yes      Do not ask\n"
-	"  --list         Name the checks\n"
-	"  -h, --help     Show this help\n"
-	"\n"
-	"Exits with 0 if nothing fails, 1 if a check fails, times out or crashes, and 2 on\n"
-	"wrong usage.\n";
+static const struct usage usage = {
+	.forms = "[--root DIR | --bundle FILE | --pid PID]\n--fix [--yes]\n--list",
+	.about =
+		"Checks each link from the kernel to the program, names the first that is broken, and "
+		"gives the command that fixes it. Without --fix it changes nothing."
+		"\vExits with 0 if nothing fails, 1 if a check fails, times out or crashes, and 2 on "
+		"wrong usage.",
+};
 
 struct request {
 	const char *root;
@@ -42,50 +30,32 @@ struct request {
 	bool list;
 };
 
-static int check_combination(const struct request *request)
+static void parse(struct request *request, int argc, char **argv)
 {
-	if (!!request->root + !!request->bundle + !!request->pid + request->fix + request->list > 1)
-		return usage_error("give only one of", "--root --bundle --pid --fix --list");
-	if (request->json && request->fix)
-		return usage_error("--fix does not go with", "--json");
-	if (request->yes && !request->fix)
-		return usage_error("--yes needs", "--fix");
-	return 0;
-}
-
-/* Returns 0 or the exit status. */
-static int parse(struct request *request, int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "root", required_argument, NULL, 'r' },
-		{ "bundle", required_argument, NULL, 'b' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "fix", no_argument, NULL, 'f' },
-		{ "yes", no_argument, NULL, 'y' },
-		{ "list", no_argument, NULL, 'l' },
-		HELP_OPTION,
+	const struct verb_option options[] = {
+		{ "verbose", NULL, "Show every check, and not only what is wrong", 'v',
+		  .flag = &request->verbose },
+		{ "json", NULL, "Print JSON", .flag = &request->json },
+		{ "root", "DIR", "Diagnose the system in DIR, and execute nothing from it",
+		  .text = &request->root },
+		{ "bundle", "FILE", "Diagnose the machine that 'usb4-rdma bundle' ran on",
+		  .text = &request->bundle },
+		{ "pid", "PID", "Diagnose what this process sees", .number = &request->pid,
+		  .least = 1, .most = INT_MAX },
+		{ "fix", NULL, "Show each safe fix, and apply it after asking",
+		  .flag = &request->fix },
+		{ "yes", NULL, "Do not ask", 'y', .flag = &request->yes },
+		{ "list", NULL, "Name the checks", .flag = &request->list },
 		{ 0 },
 	};
-	int option;
 
-	while ((option = next_option(argc, argv, "vy", options, usage)) != -1) {
-		if (option == 'p' && !text_to_number(optarg, 1, INT_MAX, &request->pid))
-			return usage_error("not a process id:", optarg);
-		if (option == 'r')
-			request->root = optarg;
-		if (option == 'b')
-			request->bundle = optarg;
-		request->verbose |= option == 'v';
-		request->json |= option == 'j';
-		request->fix |= option == 'f';
-		request->yes |= option == 'y';
-		request->list |= option == 'l';
-	}
-	if (optind < argc)
-		return usage_error("unexpected argument", argv[optind]);
-	return check_combination(request);
+	parse_options(argc, argv, &usage, options);
+	if (!!request->root + !!request->bundle + !!request->pid + request->fix + request->list > 1)
+		usage_error("give only one of --root, --bundle, --pid, --fix and --list");
+	if (request->json && request->fix)
+		usage_error("--fix does not go with '--json'");
+	if (request->yes && !request->fix)
+		usage_error("--yes needs '--fix'");
 }
 
 static void list_checks(bool as_json)
@@ -120,12 +90,11 @@ static void ensure_visible(long pid)
 
 static struct facts *get_facts(const struct request *request)
 {
-	char root[PATH_MAX] = "";
+	char root[PATH_MAX];
 
 	if (request->bundle)
 		return bundle_load(request->bundle);
-	if (request->root)
-		root_choose(root, request->root);
+	root_choose(root, request->root);
 	if (request->pid)
 		ensure_visible(request->pid);
 	return facts_read(root, (pid_t)request->pid);
@@ -138,9 +107,7 @@ int doctor_main(int argc, char **argv)
 	struct facts *facts;
 	int status;
 
-	status = parse(&request, argc, argv);
-	if (status)
-		return status;
+	parse(&request, argc, argv);
 	if (request.list) {
 		list_checks(request.json);
 		return EXIT_SUCCESS;

@@ -14,26 +14,20 @@
 #include "util/options.h"
 #include "util/text.h"
 
-static const char usage[] =
-	"Usage: usb4-rdma provider [list] [--json] [--root DIR] [PATH... | --pid PID]\n"
-	"       usb4-rdma provider install [--root DIR] [PATH...]\n"
-	"       usb4-rdma provider build --output DIR [--root DIR] [PATH...]\n"
-	"       usb4-rdma provider container-flags | refresh | clean\n"
-	"\n"
+static const struct usage usage = {
+	"[list] [PATH... | --pid PID]\ninstall [PATH...]\nbuild --output DIR [PATH...]\n"
+	"container-flags | refresh | clean",
+	"Makes each libibverbs find the device.\v"
 	"  list             Show each libibverbs, and whether the provider serves it\n"
-	"  install          Serve them; for an unknown suffix, build and self-test a provider\n"
-	"  build            Build and self-test a provider for each, and install nothing\n"
+	"  install          Serve them, with a new build for an unknown suffix\n"
+	"  build            Build and self-test a provider for each; install nothing\n"
 	"  container-flags  Print the flags for 'podman run' and 'docker run'\n"
 	"  refresh, clean   For packages: follow an upgrade of rdma-core, and undo that\n"
 	"\n"
-	"PATH is a libibverbs, or a prefix such as a conda environment. Without one, 'list'\n"
-	"searches the usual places, and the others take the distribution's own library.\n"
-	"\n"
-	"  --root DIR    Work on the system in DIR, such as an image or a chroot\n"
-	"  --pid PID     Show the libraries that this process has loaded\n"
-	"  --output DIR  Where to write the providers\n"
-	"  --json        Print JSON\n"
-	"  -h, --help    Show this help\n";
+	"PATH is a libibverbs, or a prefix such as a conda environment. Without one, 'list' "
+	"searches the usual places, and the others take the distribution's own library.",
+	.max_arguments = INT_MAX,
+};
 
 struct request {
 	const struct action *action;
@@ -94,7 +88,7 @@ static int clean(const struct request *request UNUSED, const struct library *lib
 /**
  * struct action - a word after "usb4-rdma provider"
  * @name: The action's name.
- * @options: The letters of the options that it takes. One that takes --root takes paths too.
+ * @options: The options that it takes. One that takes --root takes paths too.
  * @all: Runs the action on all libraries at once, or is NULL.
  * @each: Runs the action on one library after another, or is NULL.
  */
@@ -104,55 +98,54 @@ static const struct action {
 	int (*all)(const struct request *request, const struct library_list *libraries);
 	int (*each)(const struct request *request, const struct library *library);
 } actions[] = {
-	{ "list", "rpj", .all = list },	    { "install", "r", .each = install },
-	{ "build", "ro", .each = build },   { "container-flags", "", .all = container_flags },
-	{ "refresh", "", .each = refresh }, { "clean", "", .each = clean },
+	{ "list", "root pid json", .all = list },
+	{ "install", "root", .each = install },
+	{ "build", "root output", .each = build },
+	{ "container-flags", "", .all = container_flags },
+	{ "refresh", "", .each = refresh },
+	{ "clean", "", .each = clean },
 };
 
-static bool takes(const struct request *request, int option)
+static bool takes(const struct request *request, const char *option)
 {
-	return strchr(request->action->options, option);
+	return text_lists(request->action->options, " ", option);
 }
 
-/* Returns 0 or the exit status. */
-static int parse(struct request *request, int argc, char **argv)
+static void parse(struct request *request, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "root", required_argument, NULL, 'r' },
-		{ "pid", required_argument, NULL, 'p' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "json", no_argument, NULL, 'j' },
-		HELP_OPTION,
+	const char *root = NULL, *output = NULL;
+	bool has_root = false, has_pid = false, has_output = false;
+	const struct verb_option options[] = {
+		{ "root", "DIR", "Work on the system in DIR, such as an image or a chroot",
+		  .flag = &has_root, .text = &root },
+		{ "pid", "PID", "Show the libraries that this process has loaded", .flag = &has_pid,
+		  .number = &request->pid, .least = 1, .most = INT_MAX },
+		{ "output", "DIR", "Where to write the providers", .flag = &has_output,
+		  .text = &output },
+		{ "json", NULL, "Print JSON", .flag = &request->json },
 		{ 0 },
 	};
-	int option;
 
-	while ((option = next_option(argc, argv, "", options, usage)) != -1) {
-		const struct option *given = options;
-
-		while (given->val != option)
-			given++;
-		if (option != 'j' && !*optarg)
-			return usage_error("a value is missing after", given->name);
-		if (!takes(request, option))
-			return usage_error("this action does not take", given->name);
-		if (option == 'p' && !text_to_number(optarg, 1, INT_MAX, &request->pid))
-			return usage_error("not a process id:", optarg);
-		if (option == 'r')
-			root_choose(request->root, optarg);
-		if (option == 'o')
-			path_make_absolute(request->output, optarg);
-		request->json |= option == 'j';
+	request->paths = parse_options(argc, argv, &usage, options);
+	for (size_t i = 0; *request->paths && i < ARRAY_SIZE(actions); i++) {
+		if (!strcmp(*request->paths, actions[i].name)) {
+			request->action = &actions[i];
+			request->paths++;
+			break;
+		}
 	}
-	request->paths = argv + optind;
-
-	if (*request->paths && (!takes(request, 'r') || request->pid))
-		return usage_error("unexpected argument", *request->paths);
-	if (request->pid && *request->root)
-		return usage_error("--pid does not go with", "--root");
-	if (takes(request, 'o') && !*request->output)
-		return usage_error("'build' needs", "--output");
-	return 0;
+	for (const struct verb_option *option = options; option->name; option++)
+		if (*option->flag && !takes(request, option->name))
+			usage_error("this action does not take '--%s'", option->name);
+	if (*request->paths && (!takes(request, "root") || has_pid))
+		usage_error("unexpected argument '%s'", *request->paths);
+	if (has_pid && has_root)
+		usage_error("--pid does not go with '--root'");
+	if (takes(request, "output") && !output)
+		usage_error("'build' needs '--output'");
+	root_choose(request->root, root);
+	if (output)
+		path_make_absolute(request->output, output);
 }
 
 static void select_path(struct library_list *libraries, const char *path)
@@ -190,27 +183,18 @@ static void select_libraries(struct request *request, struct library_list *libra
 	} else {
 		libraries_add_packaged(libraries);
 	}
-	if (!libraries->count && takes(request, 'r'))
+	if (!libraries->count && takes(request, "root"))
 		errx(EXIT_FAILURE, "no libibverbs is under %s/; install it there first",
 		     request->root);
 }
 
 int provider_main(int argc, char **argv)
 {
-	struct request request = { .action = actions, .paths = argv + argc };
+	struct request request = { .action = actions };
 	AUTO(libraries) struct library_list libraries = { .root = request.root };
-	int result;
+	int result = 0;
 
-	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(actions); i++) {
-		if (!strcmp(argv[1], actions[i].name)) {
-			request.action = &actions[i];
-			argc--, argv++;
-			break;
-		}
-	}
-	result = parse(&request, argc, argv);
-	if (result)
-		return result;
+	parse(&request, argc, argv);
 
 	/* All users' programs have to get at what we install. */
 	umask(022);

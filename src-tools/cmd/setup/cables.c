@@ -42,7 +42,7 @@ int cables_describe(struct setup *setup)
 	struct bus_state bus;
 
 	/* No event tells the driver of a change to --no-exclusive. */
-	if (setup->exclusive != CHOICE_KEEP)
+	if (setup->exclusive || setup->no_exclusive)
 		run_command(ARGV(USB4_RDMA_RINGS_HELPER), 0);
 	do {
 		bus_read("", &bus);

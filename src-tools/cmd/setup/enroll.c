@@ -113,7 +113,7 @@ static int queue(struct setup *setup, const struct signing_key *key)
 		return -1;
 	explain(key, pending.others);
 
-	*state = (struct setup_state){ .countdown = setup->countdown };
+	*state = (struct setup_state){ .countdown = (int)setup->countdown };
 	read_boot_id("", state->boot_id);
 	snprintf(state->certificate, DIGEST_SIZE, "%s", key->certificate.digest);
 	/* The password is stored first, so that no request is ever left without it. */

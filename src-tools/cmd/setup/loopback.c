@@ -62,17 +62,15 @@ static int transfer(const struct endpoint *endpoint, const struct operation *ope
 int loopback_verify(struct setup *setup UNUSED)
 {
 	struct device_state device;
-	struct endpoint endpoint;
-	int result;
+	AUTO(endpoint) struct endpoint endpoint = { 0 };
 
 	device_read("", &device);
-	result = endpoint_create(&endpoint, &device, &memory, sizeof(memory));
-	if (!result)
-		result = endpoint_connect(&endpoint, &endpoint.gid, endpoint.qp->qp_num);
-	for (size_t i = 0; !result && i < ARRAY_SIZE(operations); i++)
-		result = transfer(&endpoint, &operations[i]);
-	if (!result)
-		report("SEND, WRITE and READ each moved %d bytes intact", MESSAGE_SIZE);
-	endpoint_destroy(&endpoint);
-	return result;
+	if (endpoint_create(&endpoint, &device, &memory, sizeof(memory)) ||
+	    endpoint_connect(&endpoint, &endpoint.gid, endpoint.qp->qp_num))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(operations); i++)
+		if (transfer(&endpoint, &operations[i]))
+			return -1;
+	report("SEND, WRITE and READ each moved %d bytes intact", MESSAGE_SIZE);
+	return 0;
 }

@@ -21,27 +21,26 @@ int options_store(struct setup *setup)
 	struct modprobe_state modprobe;
 	int error = 0;
 
-	if (setup->exclusive == CHOICE_YES)
+	if (setup->exclusive)
 		error = root_write_text("", OPTIONS_FILE, OPTIONS("--exclusive", "1"), 0644);
-	if (setup->exclusive == CHOICE_NO && unlink(OPTIONS_FILE) && errno != ENOENT)
+	if (setup->no_exclusive && unlink(OPTIONS_FILE) && errno != ENOENT)
 		error = errno;
 	modprobe_read("", &modprobe);
 	/*
 	 * Written only if needed, since our file overrides an administrator's that sorts before it.
 	 */
-	if (!error && setup->exclusive == CHOICE_NO && !modprobe.exclusive)
+	if (!error && setup->no_exclusive && !modprobe.exclusive)
 		error = root_write_text("", OPTIONS_FILE, OPTIONS("--no-exclusive", "0"), 0644);
 	if (error)
 		return report_failure("cannot change " OPTIONS_FILE ": %s", strerror(error));
 
-	if (setup->exclusive != CHOICE_KEEP &&
-	    modprobe.exclusive != (setup->exclusive == CHOICE_YES))
+	if ((setup->exclusive || setup->no_exclusive) && modprobe.exclusive != setup->exclusive)
 		return report_failure(
 			"another file, or the kernel's command line, sets 'exclusive'.\n"
 			"To find it: grep -r exclusive /etc/modprobe.d /proc/cmdline");
 	if (modprobe.exclusive)
 		report("exclusive: no ring is left to thunderbolt-net");
-	else if (setup->exclusive == CHOICE_NO)
+	else if (setup->no_exclusive)
 		report("thunderbolt-net keeps a ring whenever its interface is up");
 	return 0;
 }

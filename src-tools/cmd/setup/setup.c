@@ -25,23 +25,12 @@
 #define MIN_COUNTDOWN 10
 #define MAX_COUNTDOWN 32767
 
-static const char usage[] =
-	"Usage: usb4-rdma setup [OPTION...]\n"
-	"\n"
-	"Configures this host, has the module's key enrolled where the kernel demands that,\n"
-	"loads the driver, verifies the device, and lists the cables.\n"
-	"\n"
-	"  --exclusive          Leave no DMA ring to thunderbolt-net, from now on\n"
-	"  --no-exclusive       Leave it one whenever its interface is up, even unused\n"
-	"  --enroll             Queue the key for enrollment again, with a new password\n"
-	"  --withdraw           Only withdraw the request that setup has queued, if any\n"
-	"  --countdown SECONDS  How long the enrollment screen waits at boot (240)\n"
-	"  --config-only        Write the configuration and leave the running kernel alone\n"
-	"  --refresh-memlock    Only let the administrator's memlock limits win over ours\n"
-	"  --finish             As at boot: ask nothing, and leave the result for the next login\n"
-	"  -h, --help           Show this help\n"
-	"\n"
-	"Exits with 0 on success, 1 on a failure, 2 on wrong usage, and 3 if it needs a reboot.\n";
+static const struct usage usage = {
+	.about =
+		"Configures this host, has the module's key enrolled where the kernel demands that, "
+		"loads the driver, verifies the device, and lists the cables."
+		"\vExits with 0 on success, 1 on a failure, 2 on wrong usage, and 3 if it needs a reboot.",
+};
 
 /* Configuration comes first, so that it is in place even if the module has to wait for a reboot. */
 static const struct step {
@@ -62,52 +51,36 @@ static const struct step {
 	{ .name = "firewall", .run = firewall_describe, .needs_kernel = true },
 };
 
-static int parse_countdown(struct setup *setup, const char *text)
+static void parse(struct setup *setup, int argc, char **argv)
 {
-	long seconds;
-
-	if (!text_to_number(text, MIN_COUNTDOWN, MAX_COUNTDOWN, &seconds))
-		return usage_error("--countdown takes 10 to 32767 seconds, not", text);
-	setup->countdown = (int)seconds;
-	return 0;
-}
-
-/* Returns 0 or the exit status. */
-static int parse(struct setup *setup, int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "exclusive", no_argument, NULL, 'x' },
-		{ "no-exclusive", no_argument, NULL, 'X' },
-		{ "enroll", no_argument, NULL, 'e' },
-		{ "withdraw", no_argument, NULL, 'w' },
-		{ "countdown", required_argument, NULL, 't' },
-		{ "config-only", no_argument, NULL, 'c' },
-		{ "refresh-memlock", no_argument, NULL, 'm' },
-		{ "finish", no_argument, NULL, 'f' },
-		HELP_OPTION,
+	const struct verb_option options[] = {
+		{ "exclusive", NULL, "Leave no DMA ring to thunderbolt-net, from now on",
+		  .flag = &setup->exclusive, .overrides = &setup->no_exclusive },
+		{ "no-exclusive", NULL, "Leave thunderbolt-net a ring whenever its interface is up",
+		  .flag = &setup->no_exclusive, .overrides = &setup->exclusive },
+		{ "enroll", NULL, "Queue the key for enrollment again, with a new password",
+		  .flag = &setup->enroll },
+		{ "withdraw", NULL, "Only withdraw the request that setup has queued, if any",
+		  .flag = &setup->withdraws },
+		{ "countdown", "SECONDS", "How long the enrollment screen waits at boot (240)",
+		  .number = &setup->countdown, .least = MIN_COUNTDOWN, .most = MAX_COUNTDOWN },
+		{ "config-only", NULL, "Write the configuration and leave the running kernel alone",
+		  .flag = &setup->config_only },
+		{ "refresh-memlock", NULL,
+		  "Only let the administrator's memlock limits win over ours",
+		  .flag = &setup->refreshes_memlock },
+		{ "finish", NULL,
+		  "As at boot: ask nothing, and leave the result for the next login",
+		  .flag = &setup->finishing },
 		{ 0 },
 	};
-	int option, modes;
 
-	while ((option = next_option(argc, argv, "", options, usage)) != -1) {
-		if (option == 't' && parse_countdown(setup, optarg))
-			return EXIT_USAGE;
-		if (option == 'x' || option == 'X')
-			setup->exclusive = option == 'x' ? CHOICE_YES : CHOICE_NO;
-		setup->enroll |= option == 'e';
-		setup->withdraws |= option == 'w';
-		setup->config_only |= option == 'c';
-		setup->refreshes_memlock |= option == 'm';
-		setup->finishing |= option == 'f';
-	}
-	if (optind < argc)
-		return usage_error("unexpected argument", argv[optind]);
-	modes = setup->enroll + setup->withdraws + setup->config_only + setup->refreshes_memlock +
-		setup->finishing;
-	if (modes > 1)
-		return usage_error("give only one of",
-				   "--enroll --withdraw --config-only --refresh-memlock --finish");
-	return 0;
+	parse_options(argc, argv, &usage, options);
+	if (setup->enroll + setup->withdraws + setup->config_only + setup->refreshes_memlock +
+		    setup->finishing >
+	    1)
+		usage_error(
+			"give only one of --enroll, --withdraw, --config-only, --refresh-memlock and --finish");
 }
 
 static void prepare_process(void)
@@ -177,9 +150,7 @@ int setup_main(int argc, char **argv)
 	struct setup setup = { .countdown = DEFAULT_COUNTDOWN };
 	int result;
 
-	result = parse(&setup, argc, argv);
-	if (result)
-		return result;
+	parse(&setup, argc, argv);
 	if (geteuid())
 		errx(EXIT_FAILURE, "setup needs root; run: sudo usb4-rdma setup");
 

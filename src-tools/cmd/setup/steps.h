@@ -7,12 +7,6 @@
 
 #define DEFAULT_COUNTDOWN 240
 
-enum choice {
-	CHOICE_KEEP,
-	CHOICE_NO,
-	CHOICE_YES,
-};
-
 /**
  * struct setup - one run of "usb4-rdma setup"
  * @config_only: Leave the running kernel alone.
@@ -21,7 +15,8 @@ enum choice {
  * @enroll: Queue the key for enrollment, even if that was done before.
  * @countdown: Seconds for which MokManager waits at the next boot.
  * @withdraws: Only withdraw the enrollment request that setup has queued.
- * @exclusive: Whether to set, clear or keep the module's parameter "exclusive".
+ * @exclusive: Set the module's parameter "exclusive".
+ * @no_exclusive: Clear that parameter.
  * @retired_options: This run has changed modprobe.d, of which an initramfs may have a copy.
  * @state: What an earlier run has stored in STATE_FILE.
  */
@@ -30,9 +25,10 @@ struct setup {
 	bool refreshes_memlock;
 	bool finishing;
 	bool enroll;
-	int countdown;
+	long countdown;
 	bool withdraws;
-	enum choice exclusive;
+	bool exclusive;
+	bool no_exclusive;
 	bool retired_options;
 	struct setup_state state;
 };

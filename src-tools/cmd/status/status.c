@@ -13,18 +13,12 @@
 #define NO_WAIT (-1)
 #define CLEAR_SCREEN "\033[H\033[J"
 
-static const char usage[] =
-	"Usage: usb4-rdma status [--json] [--watch] [--wait SECONDS]\n"
-	"\n"
-	"Shows the device, each peer with its cables and their traffic, the programs that use\n"
-	"the device, and the settings that common programs need.\n"
-	"\n"
-	"  --json          Print JSON; with --watch, one line each time\n"
-	"  --watch         Show the rates each second, until it is interrupted\n"
-	"  --wait SECONDS  First wait so long for a peer that programs can reach\n"
-	"  -h, --help      Show this help\n"
-	"\n"
-	"Exits with 1 if there is no device or the wait timed out, and 2 on wrong usage.\n";
+static const struct usage usage = {
+	.about =
+		"Shows the device, each peer with its cables and their traffic, the programs that use "
+		"the device, and the settings that common programs need."
+		"\vExits with 1 if there is no device or the wait timed out, and 2 on wrong usage.",
+};
 
 static void take_snapshot(struct snapshot *snapshot)
 {
@@ -87,27 +81,19 @@ static void watch(bool as_json)
 
 int status_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "watch", no_argument, NULL, 'w' },
-		{ "wait", required_argument, NULL, 't' },
-		HELP_OPTION,
-		{ 0 },
-	};
 	bool as_json = false, watches = false, has_timed_out;
 	struct snapshot snapshot;
 	long seconds = NO_WAIT;
-	int option;
+	const struct verb_option options[] = {
+		{ "json", NULL, "Print JSON; with --watch, one line each time", .flag = &as_json },
+		{ "watch", NULL, "Show the rates each second, until it is interrupted",
+		  .flag = &watches },
+		{ "wait", "SECONDS", "First wait so long for a peer that programs can reach",
+		  .number = &seconds, .most = INT_MAX },
+		{ 0 },
+	};
 
-	while ((option = next_option(argc, argv, "", options, usage)) != -1) {
-		if (option == 't' && !text_to_number(optarg, 0, INT_MAX, &seconds))
-			return usage_error("--wait takes whole seconds, not", optarg);
-		as_json |= option == 'j';
-		watches |= option == 'w';
-	}
-	if (optind < argc)
-		return usage_error("unexpected argument", argv[optind]);
-
+	parse_options(argc, argv, &usage, options);
 	has_timed_out = seconds != NO_WAIT && !wait_for_peer(seconds);
 	if (watches && !has_timed_out) {
 		watch(as_json);
