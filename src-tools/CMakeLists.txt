@@ -74,6 +74,7 @@ add_library(command STATIC
   checks/diagnosis.c
   checks/diagnosis_print.c
   checks/finding.c
+  checks/fixes.c
   checks/kernel.c
   checks/limits.c
   checks/link.c
@@ -104,12 +105,9 @@ add_library(command STATIC
   cmd/provider/install.c
   cmd/provider/list.c
   cmd/provider/provider.c
-  cmd/setup/boot_delay.c
-  cmd/setup/cables.c
-  cmd/setup/device.c
   cmd/setup/enroll.c
-  cmd/setup/firewall.c
   cmd/setup/initramfs.c
+  cmd/setup/interface.c
   cmd/setup/leftovers.c
   cmd/setup/loopback.c
   cmd/setup/memlock.c
@@ -121,6 +119,7 @@ add_library(command STATIC
   cmd/setup/setup.c
   cmd/setup/sign.c
   cmd/setup/state.c
+  cmd/setup/verify.c
   cmd/status/print.c
   cmd/status/status.c)
 target_compile_definitions(command PUBLIC

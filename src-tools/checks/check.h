@@ -12,34 +12,45 @@ enum status {
 	STATUS_SKIP,
 };
 
-enum fix_kind {
-	/* A sentence, where no command can do it. */
-	FIX_ADVICE,
-	FIX_COMMAND,
-	/* A command that undoes no choice of the administrator's, so that --fix may run it. */
-	FIX_SAFE,
+/**
+ * struct fix - what ends a problem. A finding without one has neither text.
+ * @command: For the shell, or NULL.
+ * @advice: Says what to do where no command can do it, or is NULL.
+ * @is_safe: No step of @command undoes a choice of the administrator's, so --fix may run it.
+ */
+struct fix {
+	char *command;
+	char *advice;
+	bool is_safe;
+};
+
+/* What one step of a fix is like. */
+enum step_flag {
+	AS_USER = 0,
+	AS_ROOT = 1 << 0,
+	SAFE = 1 << 1,
+	/* It may have DKMS or setup make or enroll a key. That needs the user's consent. */
+	SIGNS = 1 << 2,
 };
 
 /**
  * struct finding - what one check says
  * @check: The check that was run.
  * @group: The title of the check's group.
- * @way_to_root: Whether "sudo" in a fix stays, becomes "doas", or is dropped.
+ * @facts: What the check looks at, while it runs.
  * @status: The verdict.
  * @summary: The evidence for the verdict.
- * @fix: The command or advice that fixes the problem, or NULL.
- * @fix_kind: What kind of fix @fix is.
+ * @fix: What ends the problem.
  * @is_unknown: The check applies here, but could not be made.
  * @cause: The id of the failed check that this one was skipped for, or its own id if it has failed.
  */
 struct finding {
 	const struct check *check;
 	const char *group;
-	enum way_to_root way_to_root;
+	const struct facts *facts;
 	enum status status;
 	char *summary;
-	char *fix;
-	enum fix_kind fix_kind;
+	struct fix fix;
 	bool is_unknown;
 	const char *cause;
 };
@@ -66,7 +77,7 @@ enum scope {
  * struct check - one of doctor's checks. Each table of them ends with a zeroed entry.
  * @id: The check's name. Scripts rely on it, so it never changes.
  * @about: What holds if the check passes, for "doctor --list".
- * @run: Sets the finding, with say() and prescribe().
+ * @run: Sets the finding, with say() and then prescribe() or advise().
  * @reads: The sections of the facts that the check needs, as READS() bits.
  * @scope: The conditions of enum scope that all have to hold for the check to run.
  * @needs: The ids of earlier checks, separated by blanks. If one fails, this check is skipped.
@@ -93,30 +104,34 @@ extern const struct check limit_checks[];
 
 #define PROVIDER_PACKAGE "usb4-rdma-provider"
 #define SETUP "sudo usb4-rdma setup"
-#define SETUP_CONFIGURATION SETUP " --config-only"
 #define CONTAINER_FLAGS "Start the container with the flags of: usb4-rdma provider container-flags"
-/* systemd-machine-id-setup would take the same id back from D-Bus's copy, or from a VM's UUID. */
-#define RENEW_MACHINE_ID \
-	"systemd-id128 new | sudo tee /etc/machine-id && sudo rm -f /var/lib/dbus/machine-id && " RELOAD_COMMAND
 
 /* Sets the status and the summary, and drops any earlier fix. The last call counts. */
-__attribute__((format(printf, 3, 4))) void say(struct finding *finding, enum status status,
-					       const char *format, ...);
+PRINTF_LIKE(3) void say(struct finding *finding, enum status status, const char *format, ...);
 void say_unknown(struct finding *finding, const char *why);
 void say_needs_root(struct finding *finding, const char *what);
+void finding_free(struct finding *finding);
 
-/* Sets the fix, after say(). The caller passes each argument of a command through QUOTED(). */
-__attribute__((format(printf, 3, 4))) void prescribe(struct finding *finding, enum fix_kind kind,
-						     const char *format, ...);
+/* The command or the advice, or NULL. */
+const char *fix_text(const struct finding *finding);
 
-/*
- * Prescribes installing a package with the distribution's package manager, and then @next, if any.
- */
-void prescribe_package(const struct facts *facts, struct finding *finding, const char *package,
-		       const char *next);
+/* Makes the fix a sentence. Steps that were or will be prescribed are dropped. */
+PRINTF_LIKE(2) void advise(struct finding *finding, const char *format, ...);
 
-void prescribe_reinstall(const struct facts *facts, struct finding *finding, const char *package);
+/* Adds a step to the fix's command. The caller passes each argument through QUOTED(). */
+PRINTF_LIKE(3) void prescribe(struct finding *finding, unsigned int flags, const char *format, ...);
 
-/* Prescribes removing a rule from modprobe.d or from the kernel's command line. */
-void prescribe_removal(const struct facts *facts, struct finding *finding,
-		       const struct modprobe_rule *rule, const char *next);
+/* What makes a command run as root here, for the part of a step that follows a pipe. */
+const char *sudo(const struct finding *finding);
+
+/* Common steps, in fixes.c */
+void prescribe_setup(struct finding *finding, unsigned int flags);
+void prescribe_configuration(struct finding *finding);
+void prescribe_reload(struct finding *finding);
+void prescribe_new_machine_id(struct finding *finding);
+void prescribe_build(struct finding *finding, const char *release);
+void prescribe_package(struct finding *finding, const char *package);
+void prescribe_reinstall(struct finding *finding, const char *package);
+
+/* Removes a rule from modprobe.d, or from the command line. Returns false if that takes a reboot. */
+bool prescribe_removal(struct finding *finding, const struct modprobe_rule *rule);

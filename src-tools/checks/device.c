@@ -11,14 +11,14 @@ static void check_present(const struct facts *facts, struct finding *finding)
 	if (!*device->name) {
 		say(finding, STATUS_FAIL,
 		    "the module is loaded, but its RDMA device is not in this network namespace");
-		prescribe(finding, FIX_ADVICE,
-			  "Run the program in the host's namespace, as with --network=host.");
+		advise(finding, "Run the program in the host's namespace, as with --network=host.");
 	} else if (!*device->node) {
 		say(finding, STATUS_FAIL, "%s has no node for programs: ib_uverbs is not loaded",
 		    device->name);
-		prescribe(finding, facts->host.is_container ? FIX_ADVICE : FIX_SAFE,
-			  "%ssudo modprobe ib_uverbs",
-			  facts->host.is_container ? "On the host, run: " : "");
+		if (facts->host.is_container)
+			advise(finding, "On the host, run: sudo modprobe ib_uverbs");
+		else
+			prescribe(finding, AS_ROOT | SAFE, "modprobe ib_uverbs");
 	} else {
 		say(finding, STATUS_OK, "the kernel has %s, as %s", device->name, device->node);
 	}
@@ -35,41 +35,33 @@ static void check_container(const struct facts *facts, struct finding *finding)
 	} else {
 		say(finding, STATUS_FAIL, "the container lacks /dev/infiniband/%s",
 		    facts->device.node);
-		prescribe(finding, FIX_ADVICE, CONTAINER_FLAGS);
+		advise(finding, CONTAINER_FLAGS);
 	}
-}
-
-static void name_node(const struct facts *facts, char path[SENTENCE_SIZE])
-{
-	*path = '\0';
-	text_append(path, SENTENCE_SIZE, "/dev/infiniband/%s", facts->device.node);
 }
 
 static void check_node(const struct facts *facts, struct finding *finding)
 {
-	char path[SENTENCE_SIZE];
+	const char *path = PATH("/dev/infiniband/%s", facts->device.node);
 
-	name_node(facts, path);
 	if (facts->program.has_node) {
 		say(finding, STATUS_OK, "%s exists", path);
 	} else if (!facts->program.has_dev) {
 		say(finding, STATUS_SKIP, "/dev is absent");
 	} else if (facts->program.pid) {
 		say(finding, STATUS_FAIL, "process %d has no %s", facts->program.pid, path);
-		prescribe(finding, FIX_ADVICE,
-			  "Start it with the host's /dev: for a service, without PrivateDevices=.");
+		advise(finding,
+		       "Start it with the host's /dev: for a service, without PrivateDevices=.");
 	} else {
 		say(finding, STATUS_FAIL, "%s is missing, or is not the device", path);
-		prescribe(finding, FIX_COMMAND, RELOAD_COMMAND);
+		prescribe_reload(finding);
 	}
 }
 
 static void check_permissions(const struct facts *facts, struct finding *finding)
 {
 	const struct program_state *program = &facts->program;
-	char path[SENTENCE_SIZE];
+	const char *path = PATH("/dev/infiniband/%s", facts->device.node);
 
-	name_node(facts, path);
 	if (!program->has_node) {
 		say(finding, STATUS_SKIP, "there is no node to look at");
 		return;
@@ -82,7 +74,7 @@ static void check_permissions(const struct facts *facts, struct finding *finding
 		say(finding, STATUS_OK, "%s may be opened", path);
 		return;
 	}
-	prescribe(finding, FIX_COMMAND, "sudo chmod 666 %s", QUOTED(path));
+	prescribe(finding, AS_ROOT, "chmod 666 %s", QUOTED(path));
 }
 
 static void check_claim(const struct facts *facts, struct finding *finding)
@@ -98,7 +90,7 @@ static void check_claim(const struct facts *facts, struct finding *finding)
 	} else {
 		say(finding, STATUS_FAIL, "no provider has claimed %s%s%s", facts->device.name,
 		    *probe->complaint ? ": " : "", probe->complaint);
-		prescribe_reinstall(facts, finding, PROVIDER_PACKAGE);
+		prescribe_reinstall(finding, PROVIDER_PACKAGE);
 	}
 }
 
@@ -110,21 +102,20 @@ static void check_open(const struct facts *facts, struct finding *finding)
 	if (facts->ends[SECTION_PROBE] == JOB_HUNG) {
 		say(finding, STATUS_FAIL, "opening %s did not end within %d s", name,
 		    FACTS_SECONDS);
-		prescribe(finding, FIX_ADVICE,
-			  "Run 'sudo usb4-rdma bundle' for a bug report, and reboot.");
+		advise(finding, "Run 'sudo usb4-rdma bundle' for a bug report, and reboot.");
 	} else if (facts->ends[SECTION_PROBE] == JOB_CRASHED) {
 		say(finding, STATUS_FAIL, "a program that opens %s crashes%s%s", name,
 		    *probe->complaint ? ": " : "", probe->complaint);
-		prescribe_reinstall(facts, finding, PROVIDER_PACKAGE);
+		prescribe_reinstall(finding, PROVIDER_PACKAGE);
 	} else if (!probe->was_tried) {
 		say(finding, STATUS_SKIP, "only the doctor's own process can try that");
 	} else if (*probe->failure) {
 		say(finding, STATUS_FAIL, "%s fails in %s%s%s", name, probe->failure,
 		    *probe->complaint ? "; " : "", probe->complaint);
 		if (facts->program.is_container)
-			prescribe(finding, FIX_ADVICE, CONTAINER_FLAGS);
+			advise(finding, CONTAINER_FLAGS);
 		else
-			prescribe_reinstall(facts, finding, PROVIDER_PACKAGE);
+			prescribe_reinstall(finding, PROVIDER_PACKAGE);
 	} else {
 		say(finding, STATUS_OK, "a program can open and query %s", name);
 	}
@@ -137,8 +128,7 @@ static void check_port(const struct facts *facts, struct finding *finding)
 		return;
 	say(finding, STATUS_FAIL, "the port of %s is down, because its interface is",
 	    facts->device.name);
-	prescribe(finding, facts->host.is_container ? FIX_ADVICE : FIX_SAFE, "%s" SETUP,
-		  facts->host.is_container ? "On the host, run: " : "");
+	prescribe_setup(finding, SAFE);
 }
 
 #define DEVICE_AND_PROGRAM (READS(DEVICE) | READS(PROGRAM))

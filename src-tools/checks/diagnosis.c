@@ -38,12 +38,13 @@ static const char *find_cause(const struct diagnosis *diagnosis, const struct ch
 	return NULL;
 }
 
-static bool is_unknown(const struct diagnosis *diagnosis, const char *id)
+const struct finding *diagnosis_find(const struct diagnosis *diagnosis, const char *id)
 {
-	for (size_t i = 0; i < diagnosis->count; i++)
-		if (diagnosis->findings[i].check->id == id)
-			return diagnosis->findings[i].is_unknown;
-	return false;
+	const struct finding *finding = diagnosis->findings;
+
+	while (strcmp(finding->check->id, id) != 0)
+		finding++;
+	return finding;
 }
 
 /* Each section that is missing is reported once, by the first check that reads it. */
@@ -63,9 +64,8 @@ static bool has_its_facts(const struct facts *facts, struct finding *finding,
 		}
 		say(finding, STATUS_FAIL, "not checked: reading the %s facts %s", name,
 		    facts->ends[i] == JOB_HUNG ? "did not end in time" : "crashed");
-		prescribe(
-			finding, FIX_ADVICE,
-			"Run the doctor again on a quieter machine. If it recurs, report it, with the file of: sudo usb4-rdma bundle");
+		advise(finding,
+		       "Run the doctor again on a quieter machine. If it recurs, report it, with the file of: sudo usb4-rdma bundle");
 		*reported |= 1U << i;
 		return false;
 	}
@@ -91,17 +91,6 @@ static const char *why_out_of_scope(const struct facts *facts, unsigned int scop
 	return NULL;
 }
 
-/* Whether a fix could make DKMS or setup create or enroll a key, which needs the user's consent. */
-static bool may_touch_keys(const struct facts *facts, const char *fix)
-{
-	const struct secure_boot_state *state = &facts->secure_boot;
-	bool is_settled = state->key.state == KEY_COMPLETE && state->is_enrolled &&
-			  !strcmp(facts->module.file.signer, state->key.certificate.serial);
-
-	return state->is_enforced && !is_settled && !strstr(fix, "--config-only") &&
-	       (strstr(fix, "usb4-rdma setup") || strstr(fix, "dkms"));
-}
-
 static void run(const struct facts *facts, struct finding *finding, unsigned int *reported)
 {
 	const char *reason = why_out_of_scope(facts, finding->check->scope);
@@ -112,8 +101,6 @@ static void run(const struct facts *facts, struct finding *finding, unsigned int
 		say(finding, STATUS_SKIP, "%s", reason);
 	else
 		finding->check->run(facts, finding);
-	if (finding->fix && finding->fix_kind == FIX_SAFE && may_touch_keys(facts, finding->fix))
-		finding->fix_kind = FIX_COMMAND;
 }
 
 void diagnose(const struct facts *facts, struct diagnosis *diagnosis)
@@ -124,9 +111,7 @@ void diagnose(const struct facts *facts, struct diagnosis *diagnosis)
 
 	*diagnosis = (struct diagnosis){ 0 };
 	while ((check = check_at(diagnosis->count, &group))) {
-		struct finding finding = { .check = check,
-					   .group = group,
-					   .way_to_root = facts->host.way_to_root };
+		struct finding finding = { .check = check, .group = group, .facts = facts };
 		const char *cause = find_cause(diagnosis, check);
 
 		if (!cause || check->can_pass_alone)
@@ -134,7 +119,7 @@ void diagnose(const struct facts *facts, struct diagnosis *diagnosis)
 		if (cause && !(check->can_pass_alone && finding.status == STATUS_OK)) {
 			say(&finding, STATUS_SKIP, "not checked: it depends on %s", cause);
 			finding.cause = cause;
-			finding.is_unknown = is_unknown(diagnosis, cause);
+			finding.is_unknown = diagnosis_find(diagnosis, cause)->is_unknown;
 		}
 		if (finding.status == STATUS_FAIL)
 			finding.cause = check->id;
@@ -142,12 +127,17 @@ void diagnose(const struct facts *facts, struct diagnosis *diagnosis)
 	}
 }
 
-void diagnosis_free(struct diagnosis *diagnosis)
+void diagnose_this_host(struct diagnosis *diagnosis)
 {
-	for (size_t i = 0; i < diagnosis->count; i++) {
-		free(diagnosis->findings[i].summary);
-		free(diagnosis->findings[i].fix);
-	}
+	AUTO(facts_free) struct facts *facts = facts_read("", 0);
+
+	diagnose(facts, diagnosis);
+}
+
+void auto_diagnosis(const struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->count; i++)
+		finding_free(&diagnosis->findings[i]);
 	free(diagnosis->findings);
 }
 

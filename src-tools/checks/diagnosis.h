@@ -14,7 +14,11 @@ struct diagnosis {
 const struct check *check_at(size_t index, const char **group);
 
 void diagnose(const struct facts *facts, struct diagnosis *diagnosis);
-void diagnosis_free(struct diagnosis *diagnosis);
+void diagnose_this_host(struct diagnosis *diagnosis);
+void auto_diagnosis(const struct diagnosis *diagnosis);
+
+/* @id is that of a check that has been run. */
+const struct finding *diagnosis_find(const struct diagnosis *diagnosis, const char *id);
 
 /* The first failure, or NULL. */
 const struct finding *diagnosis_cause(const struct diagnosis *diagnosis);

@@ -43,8 +43,9 @@ static void print_finding(FILE *stream, const struct finding *finding)
 {
 	print_status(stream, INDENT, finding->status);
 	fprintf(stream, "%-*s%s\n", ID_WIDTH, finding->check->id, finding->summary);
-	if (finding->fix)
-		fprintf(stream, "%*s%s\n", INDENT + STATUS_WIDTH + ID_WIDTH, "fix: ", finding->fix);
+	if (fix_text(finding))
+		fprintf(stream, "%*s%s\n", INDENT + STATUS_WIDTH + ID_WIDTH,
+			"fix: ", fix_text(finding));
 }
 
 /* Returns the first finding of the next group. */
@@ -64,7 +65,7 @@ static const struct finding *print_group(FILE *stream, const struct finding *fir
 	fprintf(stream, "%s%s\n", first->group,
 		has_gap && status != STATUS_FAIL ? " (not all checked)" : "");
 	for (; first < next; first++)
-		if (verbose || first->fix || first->is_unknown)
+		if (verbose || fix_text(first) || first->is_unknown)
 			print_finding(stream, first);
 	return next;
 }
@@ -86,7 +87,7 @@ void diagnosis_print(FILE *stream, const struct diagnosis *diagnosis, bool verbo
 	fputc('\n', stream);
 	if (cause)
 		fprintf(stream, "Cause: %s: %s\nFix:   %s\n", cause->check->id, cause->summary,
-			cause->fix);
+			fix_text(cause));
 	else if (warnings)
 		fprintf(stream, "No failure, and %u warning%s.\n", warnings,
 			warnings > 1 ? "s" : "");
@@ -108,7 +109,7 @@ void diagnosis_print_json(FILE *stream, const struct diagnosis *diagnosis)
 		json_add_text(entry, "id", finding->check->id);
 		json_add_text(entry, "status", statuses[finding->status].name);
 		json_add_text(entry, "summary", finding->summary);
-		json_add_text(entry, "fix", finding->fix ? finding->fix : "");
+		json_add_text(entry, "fix", fix_text(finding) ?: "");
 	}
 	json_print(stream, document, false);
 }

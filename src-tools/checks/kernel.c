@@ -5,31 +5,19 @@
 #include "checks/check.h"
 #include "system/kernel_packages.h"
 
-static void name_build(char command[PATH_MAX], const struct facts *facts,
-		       const struct kernel *kernel)
+static void prescribe_package_and_build(struct finding *finding, const char *package,
+					const struct kernel *kernel)
 {
-	char module[SENTENCE_SIZE];
-
-	SET_TEXT(module, DKMS_NAME "/%s", facts->kernel.source_version);
-	/* DKMS's records can list a build whose file is gone. */
-	path_format(command, "sudo dkms install --force %s -k %s%s", QUOTED(module),
-		    QUOTED(kernel->release), kernel == &facts->kernel.running ? " && " SETUP : "");
+	prescribe_package(finding, package);
+	/* pacman may upgrade the kernel too, and its hook builds for whichever is there then. */
+	if (*finding->facts->kernel.source_version && finding->facts->host.family != FAMILY_ARCH)
+		prescribe_build(finding, kernel->release);
 }
 
-static void prescribe_build(const struct facts *facts, struct finding *finding,
-			    const struct kernel *kernel, const char *missing_package)
+static void prescribe_package_and_setup(struct finding *finding, const char *package)
 {
-	char build[PATH_MAX];
-
-	name_build(build, facts, kernel);
-	/* pacman may upgrade the kernel too, and its hook builds for whichever is there then. */
-	if (missing_package)
-		prescribe_package(
-			facts, finding, missing_package,
-			*facts->kernel.source_version && facts->host.family != FAMILY_ARCH ? build :
-											     NULL);
-	else
-		prescribe(finding, FIX_SAFE, "%s", build);
+	prescribe_package(finding, package);
+	prescribe_setup(finding, 0);
 }
 
 static void check_version(const struct facts *facts, struct finding *finding)
@@ -42,13 +30,12 @@ static void check_version(const struct facts *facts, struct finding *finding)
 	say(finding, STATUS_FAIL, "Linux %s is older than 6.1; a newer one has to be booted",
 	    state->running.release);
 	if (facts->host.family == FAMILY_UBUNTU)
-		prescribe_package(facts, finding, "linux-generic-hwe-22.04", NULL);
+		prescribe_package(finding, "linux-generic-hwe-22.04");
 	else if (facts->host.family == FAMILY_ARCH)
-		prescribe_package(facts, finding, "linux", NULL);
+		prescribe_package(finding, "linux");
 	else
-		prescribe(
-			finding, FIX_ADVICE,
-			"Upgrade to Debian 12, Fedora 37, RHEL 10 or a later release, and reboot.");
+		advise(finding,
+		       "Upgrade to Debian 12, Fedora 37, RHEL 10 or a later release, and reboot.");
 }
 
 static void check_installed(const struct facts *facts, struct finding *finding)
@@ -61,7 +48,7 @@ static void check_installed(const struct facts *facts, struct finding *finding)
 	say(finding, facts->module.is_loaded ? STATUS_WARN : STATUS_FAIL,
 	    "/lib/modules/%s is gone, as after an upgrade, so this kernel can load nothing more",
 	    running->release);
-	prescribe(finding, FIX_ADVICE, "Reboot into a kernel that is installed.");
+	advise(finding, "Reboot into a kernel that is installed.");
 }
 
 static void check_modules(const struct facts *facts, struct finding *finding)
@@ -75,10 +62,10 @@ static void check_modules(const struct facts *facts, struct finding *finding)
 	say(finding, STATUS_FAIL, "Linux %s lacks %s", state->running.release, state->missing);
 	kernel_package_name(facts->host.family, state->running.release, PACKAGE_MODULES, package);
 	if (*package && facts->host.family > FAMILY_DEBIAN)
-		prescribe_package(facts, finding, package, SETUP);
+		prescribe_package_and_setup(finding, package);
 	else
-		prescribe(finding, FIX_ADVICE,
-			  "Boot a kernel with CONFIG_USB4 and CONFIG_INFINIBAND_USER_ACCESS.");
+		advise(finding,
+		       "Boot a kernel with CONFIG_USB4 and CONFIG_INFINIBAND_USER_ACCESS.");
 }
 
 static void check_replaced(const struct facts *facts, struct finding *finding)
@@ -93,9 +80,9 @@ static void check_replaced(const struct facts *facts, struct finding *finding)
 	    "the kernel's own cores, which our module is built for, are replaced by %s%s%s",
 	    state->replaced, is_cause ? ": " : "", is_cause ? facts->log.symbol_error : "");
 	/* DKMS may have archived the originals, so merely deleting the files could leave none. */
-	prescribe(finding, FIX_ADVICE,
-		  "Remove the package that has installed that, which 'dkms status' may list, and "
-		  "reboot.");
+	advise(finding,
+	       "Remove the package that has installed that, which 'dkms status' may list, and "
+	       "reboot.");
 }
 
 static void check_headers(const struct facts *facts, struct finding *finding)
@@ -107,25 +94,25 @@ static void check_headers(const struct facts *facts, struct finding *finding)
 	} else if (facts->host.has_snap_kernel) {
 		say(finding, STATUS_FAIL,
 		    "the kernel is a snap, as with TPM-backed encryption, so DKMS cannot add to it");
-		prescribe(finding, FIX_ADVICE, "Install Ubuntu with passphrase-based encryption.");
+		advise(finding, "Install Ubuntu with passphrase-based encryption.");
 	} else if (running->has_headers) {
 		say(finding, STATUS_OK, "the headers of Linux %s are installed", running->release);
 	} else if (running->has_module) {
 		say(finding, STATUS_WARN,
 		    "Linux %s has no headers, so the module cannot be built again",
 		    running->release);
-		prescribe_package(facts, finding, running->headers_package, NULL);
+		prescribe_package(finding, running->headers_package);
 	} else {
 		say(finding, STATUS_FAIL, "Linux %s has no headers, so the module cannot be built",
 		    running->release);
-		prescribe_build(facts, finding, running, running->headers_package);
+		prescribe_package_and_build(finding, running->headers_package, running);
 	}
 	/* Fedora keeps only the newest kernel's headers. Asking for others would fail. */
-	if (finding->fix && facts->host.family == FAMILY_FEDORA)
-		prescribe(finding, FIX_ADVICE,
-			  "Run usb4-rdma-install. If %s is no longer on offer, it installs the "
-			  "newest kernel.",
-			  running->headers_package);
+	if (fix_text(finding) && facts->host.family == FAMILY_FEDORA)
+		advise(finding,
+		       "Run usb4-rdma-install. If %s is no longer on offer, it installs the "
+		       "newest kernel.",
+		       running->headers_package);
 }
 
 static void check_source(const struct facts *facts, struct finding *finding)
@@ -138,12 +125,12 @@ static void check_source(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_SKIP, "the module was installed without DKMS");
 	} else {
 		say(finding, STATUS_FAIL, "/usr/src has no source of " DKMS_NAME);
-		prescribe_package(facts, finding, DKMS_NAME "-dkms", SETUP);
+		prescribe_package_and_setup(finding, DKMS_NAME "-dkms");
 	}
 }
 
 /* A kernel of Debian or Ubuntu asks for the compiler that built it, such as gcc-12. */
-static const char *find_missing_tool(const struct facts *facts, char package[TEXT_SIZE])
+static bool find_missing_tool(const struct facts *facts, char package[TEXT_SIZE])
 {
 	static const struct {
 		const char *word;
@@ -158,12 +145,12 @@ static const char *find_missing_tool(const struct facts *facts, char package[TEX
 	while (tools[i].word && !strstr(error, tools[i].word))
 		i++;
 	if (!tools[i].word || !strstr(error, "not found"))
-		return NULL;
+		return false;
 	version = strstr(error, tools[i].word) + strlen(tools[i].word);
 	digits = has_versions && *version == '-' ? strspn(version + 1, "0123456789") : 0;
 	text_append(package, TEXT_SIZE, "%s%.*s", tools[i].package, digits ? (int)digits + 1 : 0,
 		    version);
-	return package;
+	return true;
 }
 
 static void check_build(const struct facts *facts, struct finding *finding)
@@ -180,7 +167,10 @@ static void check_build(const struct facts *facts, struct finding *finding)
 	say(finding, is_running ? STATUS_FAIL : STATUS_WARN,
 	    "the build for Linux %s has failed; the first error in " DKMS_BUILD_LOG " is: %s",
 	    kernel->release, state->source_version, state->first_error);
-	prescribe_build(facts, finding, kernel, find_missing_tool(facts, package));
+	if (find_missing_tool(facts, package))
+		prescribe_package_and_build(finding, package, kernel);
+	else
+		prescribe_build(finding, kernel->release);
 }
 
 static void check_running(const struct facts *facts, struct finding *finding)
@@ -194,7 +184,7 @@ static void check_running(const struct facts *facts, struct finding *finding)
 		   strverscmp(file->build.version, facts->kernel.source_version) < 0) {
 		say(finding, STATUS_WARN, "the module is still version %s, since %s did not build",
 		    file->build.version, facts->kernel.source_version);
-		prescribe_build(facts, finding, running, NULL);
+		prescribe_build(finding, running->release);
 	} else if (*file->path && file->flaw != MODULE_DAMAGED) {
 		say(finding, STATUS_OK, "the module is %s", file->path);
 	} else {
@@ -204,9 +194,9 @@ static void check_running(const struct facts *facts, struct finding *finding)
 			say(finding, STATUS_FAIL,
 			    "the module is not built for the running kernel, %s", running->release);
 		if (*facts->kernel.source_version)
-			prescribe_build(facts, finding, running, NULL);
+			prescribe_build(finding, running->release);
 		else
-			prescribe_package(facts, finding, DKMS_NAME "-dkms", SETUP);
+			prescribe_package_and_setup(finding, DKMS_NAME "-dkms");
 	}
 }
 
@@ -222,8 +212,10 @@ static void check_next(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_WARN,
 		    "Linux %s, which the next boot is likely to start, lacks the module%s",
 		    next->release, next->has_headers ? "" : " and its headers");
-		prescribe_build(facts, finding, next,
-				next->has_headers ? NULL : next->headers_package);
+		if (next->has_headers)
+			prescribe_build(finding, next->release);
+		else
+			prescribe_package_and_build(finding, next->headers_package, next);
 	}
 }
 
@@ -239,7 +231,7 @@ static void check_current(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_WARN, "build %s (%s) is loaded, but %s (%s) is installed",
 		    module->build.version, module->build.source_hash, module->file.build.version,
 		    module->file.build.source_hash);
-		prescribe(finding, FIX_SAFE, SETUP);
+		prescribe_setup(finding, SAFE);
 	}
 }
 

@@ -7,35 +7,35 @@
 
 static void prescribe_line(struct finding *finding, const char *domain, const char *file)
 {
-	char line[SENTENCE_SIZE];
-
-	SET_TEXT(line, "%s - memlock unlimited", domain);
-	prescribe(finding, FIX_COMMAND, "echo %s | sudo tee -a %s", QUOTED(line), QUOTED(file));
+	prescribe(finding, AS_USER, "echo %s | %stee -a %s",
+		  QUOTED(TEXT("%s - memlock unlimited", domain)), sudo(finding), QUOTED(file));
 }
 
 static void prescribe_for_logins(const struct facts *facts, struct finding *finding)
 {
 	const struct memlock_state *logins = &facts->memlock;
 
-	if (*logins->file || logins->has_our_file)
+	if (*logins->file || logins->has_our_file) {
 		prescribe_line(finding, PEOPLE, *logins->file ? logins->file : LOGIN_LIMITS_FILE);
-	else if (logins->our_file_was_deleted)
-		prescribe(finding, FIX_COMMAND,
-			  "sudo rm " LIMITS_WRITTEN_FILE " && " SETUP_CONFIGURATION);
-	else
-		prescribe(finding, FIX_SAFE, SETUP_CONFIGURATION);
+		return;
+	}
+	if (logins->our_file_was_deleted)
+		prescribe(finding, AS_ROOT, "rm " LIMITS_WRITTEN_FILE);
+	prescribe_configuration(finding);
 }
 
-static void prescribe_for_service(const struct program_state *program, struct finding *finding)
+static void prescribe_for_process(const struct program_state *program, struct finding *finding)
 {
-	char file[PATH_MAX];
-
-	path_format(file, "/etc/systemd/system/%s.d/memlock.conf", program->service);
-	prescribe(
-		finding, FIX_COMMAND,
-		"printf '[Service]\\nLimitMEMLOCK=infinity\\n' | sudo install -Dm644 /dev/stdin %s"
-		" && sudo systemctl daemon-reload && sudo prlimit --memlock=unlimited --pid %d",
-		QUOTED(file), program->pid);
+	if (*program->service) {
+		prescribe(
+			finding, AS_USER,
+			"printf '[Service]\\nLimitMEMLOCK=infinity\\n' | %sinstall -Dm644 /dev/stdin %s",
+			sudo(finding),
+			QUOTED(PATH("/etc/systemd/system/%s.d/memlock.conf", program->service)));
+		prescribe(finding, AS_ROOT, "systemctl daemon-reload");
+	}
+	prescribe(finding, AS_ROOT, "prlimit --memlock=unlimited --pid %s",
+		  program->pid ? TEXT("%d", program->pid) : "$$");
 }
 
 static bool fail_if_half_raised(const struct memlock_state *logins, struct finding *finding)
@@ -65,16 +65,11 @@ static void check_process(const struct facts *facts, struct finding *finding)
 	    program->memlock / 1024,
 	    program->hard_memlock >= MEMLOCK_ENOUGH ? ", since only its hard limit is raised" : "");
 	if (program->is_container)
-		prescribe(finding, FIX_ADVICE, "Start the container with --ulimit memlock=-1:-1.");
-	else if (*program->service)
-		prescribe_for_service(program, finding);
-	else if (program->pid)
-		prescribe(finding, FIX_COMMAND, "sudo prlimit --memlock=unlimited --pid %d",
-			  program->pid);
-	else if (facts->memlock.has_pam && facts->memlock.bytes < MEMLOCK_ENOUGH)
+		advise(finding, "Start the container with --ulimit memlock=-1:-1.");
+	else if (!program->pid && facts->memlock.has_pam && facts->memlock.bytes < MEMLOCK_ENOUGH)
 		prescribe_for_logins(facts, finding);
 	else
-		prescribe(finding, FIX_COMMAND, "sudo prlimit --memlock=unlimited --pid $$");
+		prescribe_for_process(program, finding);
 }
 
 /* Checks what a new login would get. Root has no limit, but usually asks on a user's behalf. */

@@ -35,16 +35,14 @@ static void check_controller(const struct facts *facts, struct finding *finding)
 	} else if (*bus->unbound_controller) {
 		say(finding, STATUS_FAIL, "the USB4 controller %s has no driver",
 		    bus->unbound_controller);
-		prescribe(
-			finding, FIX_COMMAND,
-			"sudo modprobe thunderbolt && echo %s | sudo tee /sys/bus/pci/drivers_probe",
-			QUOTED(bus->unbound_controller));
+		prescribe(finding, AS_ROOT, "modprobe thunderbolt");
+		prescribe(finding, AS_USER, "echo %s | %stee /sys/bus/pci/drivers_probe",
+			  QUOTED(bus->unbound_controller), sudo(finding));
 	} else {
 		say(finding, STATUS_FAIL, "no USB4 or Thunderbolt controller was found");
-		prescribe(
-			finding, FIX_ADVICE,
-			"Enable USB4 in the firmware's setup. Some controllers appear only once a "
-			"cable is in.");
+		advise(finding,
+		       "Enable USB4 in the firmware's setup. Some controllers appear only once a "
+		       "cable is in.");
 	}
 }
 
@@ -56,17 +54,16 @@ static void check_xdomain(const struct facts *facts, struct finding *finding)
 		say(finding, facts->bus.xdomain_off ? STATUS_FAIL : STATUS_WARN,
 		    "%s turns host-to-host links off with %s, from one boot to the next",
 		    rule->file, rule->words);
-		prescribe_removal(facts, finding, rule, NULL);
+		prescribe_removal(finding, rule);
 	} else if (facts->bus.xdomain_off) {
 		say(finding, STATUS_FAIL,
 		    "host-to-host links are off: thunderbolt was loaded with xdomain=0");
-		prescribe(finding, FIX_ADVICE,
-			  "Reboot. If that does not help, rebuild the initramfs.");
+		advise(finding, "Reboot. If that does not help, rebuild the initramfs.");
 	} else if (facts->log.xdomain_refused && !facts->bus.cable_count) {
 		say(finding, STATUS_FAIL,
 		    "the firmware forbids host-to-host links: ACPI's _OSC says XDomain-");
-		prescribe(finding, FIX_ADVICE,
-			  "Lower the USB4 security level in the firmware's setup, or update it.");
+		advise(finding,
+		       "Lower the USB4 security level in the firmware's setup, or update it.");
 	} else {
 		say(finding, STATUS_OK, "host-to-host links are not turned off");
 	}
@@ -83,14 +80,13 @@ static void check_cable(const struct facts *facts, struct finding *finding)
 		    count == 1 ? "cable leads" : "cables lead");
 	} else {
 		say(finding, STATUS_FAIL, "no cable leads to another host");
-		prescribe(
-			finding, FIX_ADVICE,
-			"Plug a USB4 or Thunderbolt cable into USB4 ports of both hosts. A USB 3 or "
-			"charging cable will not do.");
+		advise(finding,
+		       "Plug a USB4 or Thunderbolt cable into USB4 ports of both hosts. A USB 3 or "
+		       "charging cable will not do.");
 	}
 }
 
-/* If a cable is in @state, sets the finding to @problem and @advice, and returns that cable. */
+/* If a cable is in @state, sets the finding to @problem and any @advice, and returns that cable. */
 static const struct cable_state *say_if_cable_is(const struct facts *facts, struct finding *finding,
 						 enum cable_status state, const char *problem,
 						 const char *advice)
@@ -100,7 +96,8 @@ static const struct cable_state *say_if_cable_is(const struct facts *facts, stru
 	if (cable) {
 		say(finding, fault_status(facts), "cable %s to %s: %s", cable->name,
 		    cable_peer(cable), problem);
-		prescribe(finding, FIX_ADVICE, "%s", advice);
+		if (advice)
+			advise(finding, "%s", advice);
 	}
 	return cable;
 }
@@ -134,17 +131,16 @@ static void advise_on_shortage(const struct cable_state *cable, struct finding *
 	say(finding, STATUS_WARN, "cable %s to %s is short of a rail: %s", cable->name,
 	    cable_peer(cable), reason);
 	if (cable->rail_shortage == SHORTAGE_PEER)
-		prescribe(finding, FIX_ADVICE, "On %s, run: usb4-rdma doctor", cable_peer(cable));
+		advise(finding, "On %s, run: usb4-rdma doctor", cable_peer(cable));
 	else if (cable->rail_shortage == SHORTAGE_SETUP_FAILED)
-		prescribe(finding, FIX_ADVICE,
-			  REPLUG " Older Intel controllers allow only one path to a host.");
+		advise(finding, REPLUG " Older Intel controllers allow only one path to a host.");
 	else if (*cable->network_interface)
-		prescribe(finding, FIX_ADVICE,
-			  "For the whole link, move that traffic to the addresses that 'usb4-rdma "
-			  "status' shows, and take %s down on both hosts.",
-			  cable->network_interface);
+		advise(finding,
+		       "For the whole link, move that traffic to the addresses that 'usb4-rdma "
+		       "status' shows, and take %s down on both hosts.",
+		       cable->network_interface);
 	else
-		prescribe(finding, FIX_ADVICE, "For the whole link, stop what holds those rings.");
+		advise(finding, "For the whole link, stop what holds those rings.");
 }
 
 static void check_rings(const struct facts *facts, struct finding *finding)
@@ -160,7 +156,7 @@ static void check_rings(const struct facts *facts, struct finding *finding)
 		say(finding, fault_status(facts),
 		    "cable %s has no free DMA ring, and no other driver holds one here",
 		    cable->name);
-		prescribe(finding, FIX_ADVICE, "On %s, run: usb4-rdma doctor", cable_peer(cable));
+		advise(finding, "On %s, run: usb4-rdma doctor", cable_peer(cable));
 	} else {
 		char modules[TEXT_SIZE], command[PATH_MAX] = "", *rest = modules, *module;
 
@@ -170,7 +166,7 @@ static void check_rings(const struct facts *facts, struct finding *finding)
 		SET_TEXT(modules, "%s", cable->ring_users);
 		while ((module = strtok_r(NULL, ", ", &rest)))
 			text_append(command, sizeof(command), " %s", QUOTED(module));
-		prescribe(finding, FIX_COMMAND, "sudo rmmod%s", command);
+		prescribe(finding, AS_ROOT, "rmmod%s", command);
 	}
 }
 
@@ -195,11 +191,11 @@ static void check_rails(const struct facts *facts, const struct cable_state *cab
 	if (worst->fault) {
 		say(finding, status, "cable %s to %s: rail %td %s", cable->name, cable_peer(cable),
 		    worst - cable->rails, rail_fault_text(worst));
-		prescribe(finding, FIX_ADVICE, "%s", fixes[worst->fault]);
+		advise(finding, "%s", fixes[worst->fault]);
 	} else if (cable_working_rails(cable) != cable->rail_count) {
 		say(finding, status, "cable %s to %s: only %u of its %zu rails answer", cable->name,
 		    cable_peer(cable), cable_working_rails(cable), cable->rail_count);
-		prescribe(finding, FIX_ADVICE, REPLUG);
+		advise(finding, REPLUG);
 	}
 }
 
@@ -219,8 +215,8 @@ static void check_handshake(const struct facts *facts, struct finding *finding)
 			"Plug one end into the other host.");
 	if (say_if_cable_is(facts, finding, CABLE_DUPLICATE_ID,
 			    "both hosts have the same /etc/machine-id; one of them needs a new one",
-			    ""))
-		prescribe(finding, FIX_COMMAND, RENEW_MACHINE_ID);
+			    NULL))
+		prescribe_new_machine_id(finding);
 }
 
 /* Applies @is_faulty to each cable, and stops at the first faulty one. */
@@ -230,7 +226,7 @@ static void check_each(const struct facts *facts, struct finding *finding, const
 	say(finding, STATUS_OK, "%s", ok_summary);
 	for (size_t i = 0; i < facts->bus.cable_count; i++) {
 		if (is_faulty(&facts->bus.cables[i], finding)) {
-			prescribe(finding, FIX_ADVICE, REPLUG_OR_REPLACE);
+			advise(finding, REPLUG_OR_REPLACE);
 			return;
 		}
 	}

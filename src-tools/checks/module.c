@@ -22,7 +22,7 @@ static void check_old(const struct facts *facts, struct finding *finding)
 	say(finding, STATUS_FAIL,
 	    "another project's thunderbolt-ibverbs %s is still loaded, and only a reboot replaces it safely",
 	    *facts->module.build.version ? facts->module.build.version : "0.3 or earlier");
-	prescribe(finding, FIX_COMMAND, SETUP);
+	prescribe_setup(finding, 0);
 }
 
 static void check_blacklist(const struct facts *facts, struct finding *finding)
@@ -39,7 +39,8 @@ static void check_blacklist(const struct facts *facts, struct finding *finding)
 		say(finding, fail_unless_loaded(facts),
 		    "%s blacklists %s, so it does not load at boot", rule_origin(rule),
 		    rule->module);
-	prescribe_removal(facts, finding, rule, facts->module.is_loaded ? NULL : SETUP);
+	if (prescribe_removal(finding, rule) && !facts->module.is_loaded)
+		prescribe_setup(finding, 0);
 }
 
 static void check_options(const struct facts *facts, struct finding *finding)
@@ -50,14 +51,15 @@ static void check_options(const struct facts *facts, struct finding *finding)
 	if (invalid->kind != RULE_NONE) {
 		say(finding, fail_unless_loaded(facts), "%s sets %s, which the kernel refuses",
 		    rule_origin(invalid), invalid->words);
-		prescribe_removal(facts, finding, invalid, SETUP);
+		if (prescribe_removal(finding, invalid))
+			prescribe_setup(finding, 0);
 	} else if (stale->kind != RULE_NONE) {
 		say(finding, STATUS_WARN, "%s gives options that the module lacks and ignores: %s",
 		    rule_origin(stale), stale->words);
 		if (text_begins_with(stale->file, "/etc/"))
-			prescribe(finding, FIX_SAFE, SETUP_CONFIGURATION);
+			prescribe_configuration(finding);
 		else
-			prescribe_removal(facts, finding, stale, NULL);
+			prescribe_removal(finding, stale);
 	} else {
 		say(finding, STATUS_OK, "the module has no stale option");
 	}
@@ -74,10 +76,7 @@ static void check_loaded(const struct facts *facts, struct finding *finding)
 	} else {
 		say(finding, STATUS_FAIL, MODULE_NAME " is not loaded%s%s",
 		    *error ? "; the kernel said: " : "", error);
-		if (facts->host.is_container)
-			prescribe(finding, FIX_ADVICE, "On the host, run: " SETUP);
-		else
-			prescribe(finding, FIX_SAFE, SETUP);
+		prescribe_setup(finding, SAFE);
 	}
 }
 
@@ -94,8 +93,8 @@ static void check_setup(const struct facts *facts, struct finding *finding)
 	case STATE_FROM_LATER_RELEASE:
 		say(finding, STATUS_FAIL, STATE_FILE " is %s, so setup fails, also at each boot",
 		    facts->module.setup_file == STATE_DAMAGED ? "damaged" : "from a later release");
-		prescribe(finding, FIX_COMMAND,
-			  "sudo mv " STATE_FILE " " STATE_FILE ".old && " SETUP);
+		prescribe(finding, AS_ROOT, "mv " STATE_FILE " " STATE_FILE ".old");
+		prescribe_setup(finding, 0);
 		break;
 	}
 }

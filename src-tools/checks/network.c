@@ -4,6 +4,8 @@
 
 #include "checks/check.h"
 
+#define WRONG_INDEX "the IPv4 GID has index %d, but some programs assume 1; "
+
 static void check_namespace(const struct facts *facts, struct finding *finding)
 {
 	say(finding, STATUS_OK, "%s is in this network namespace", facts->device.interface);
@@ -11,8 +13,7 @@ static void check_namespace(const struct facts *facts, struct finding *finding)
 		return;
 	say(finding, STATUS_FAIL,
 	    "the device's interface is in another network namespace, and so are its GIDs");
-	prescribe(finding, FIX_ADVICE,
-		  "Run the program in the host's namespace, as with --network=host.");
+	advise(finding, "Run the program in the host's namespace, as with --network=host.");
 }
 
 static void check_gid(const struct facts *facts, struct finding *finding)
@@ -21,16 +22,24 @@ static void check_gid(const struct facts *facts, struct finding *finding)
 
 	if (device->gid_index == IPV4_GID_INDEX) {
 		say(finding, STATUS_OK, "GID %d is an IPv4 address", IPV4_GID_INDEX);
+	} else if (device->gid_index && *device->gid_1_taken_by) {
+		say(finding, STATUS_WARN, WRONG_INDEX "%s got %s first", device->gid_index,
+		    device->interface, device->gid_1_taken_by);
+		advise(finding,
+		       "It returns by itself once no program uses another GID. If it does not, "
+		       "remove %s, and add it again a moment later with scope global.",
+		       device->gid_1_taken_by);
 	} else if (device->gid_index) {
-		char cause[SENTENCE_SIZE], fix[SENTENCE_SIZE];
-
-		device_explain_gid(device, cause, fix);
-		say(finding, STATUS_WARN, "%s", cause);
-		prescribe(finding, FIX_ADVICE, "%s", fix);
+		say(finding, STATUS_WARN,
+		    WRONG_INDEX
+		    "a running program still holds that entry, whose address was removed",
+		    device->gid_index);
+		advise(finding, "It returns by itself when that program ends. "
+				"To list the device's users: sudo usb4-rdma status");
 	} else {
 		say(finding, STATUS_FAIL, "%s has no IPv4 address, so %s has no IPv4 GID",
 		    device->interface, device->name);
-		prescribe(finding, FIX_SAFE, SETUP);
+		prescribe_setup(finding, SAFE);
 	}
 }
 
@@ -45,7 +54,7 @@ static void check_conflict(const struct facts *facts, struct finding *finding)
 		    network->taken_address,
 		    strcmp(network->taken_address, facts->device.ipv4) ? "a peer's address" :
 									 "our interface's address");
-		prescribe(finding, FIX_COMMAND, "sudo ip address flush dev %s to %s",
+		prescribe(finding, AS_ROOT, "ip address flush dev %s to %s",
 			  QUOTED(network->taken_by), QUOTED(network->taken_address));
 	}
 	for (size_t i = 0; i < network->route_count; i++) {
@@ -54,7 +63,7 @@ static void check_conflict(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_FAIL,
 		    "a peer's machine id gives it our address, %s; one of us needs a new id",
 		    facts->device.ipv4);
-		prescribe(finding, FIX_COMMAND, RENEW_MACHINE_ID);
+		prescribe_new_machine_id(finding);
 	}
 }
 
@@ -63,12 +72,12 @@ static void prescribe_route(const struct device_state *device, const struct peer
 {
 	/* The route needs our own address as its source, but another has taken its place. */
 	if (device->gid_index == IPV4_GID_INDEX && *device->gid_1_taken_by)
-		prescribe(finding, FIX_SAFE, SETUP);
+		prescribe_setup(finding, SAFE);
 	else if (route->is_overruled)
-		prescribe(finding, FIX_COMMAND, "sudo ip rule add pref 0 to %s lookup local",
+		prescribe(finding, AS_ROOT, "ip rule add pref 0 to %s lookup local",
 			  QUOTED(route->peer));
 	else
-		prescribe(finding, FIX_SAFE, "sudo ip route replace %s dev %s src %s table local",
+		prescribe(finding, AS_ROOT | SAFE, "ip route replace %s dev %s src %s table local",
 			  QUOTED(route->peer), QUOTED(device->interface), QUOTED(device->ipv4));
 }
 
@@ -94,12 +103,54 @@ static void check_route(const struct facts *facts, struct finding *finding)
 	}
 }
 
+/* Admits what is blocked, and nothing else. */
+static void prescribe_admission(const struct facts *facts, struct finding *finding,
+				const struct blocked_peer *peer)
+{
+	static const struct {
+		const char *one_port;
+		const char *any_port;
+	} syntax[] = {
+		[FIREWALL_FIREWALLD] = { " port protocol=tcp port=", " protocol value=tcp" },
+		[FIREWALL_UFW] = { " to any port ", "" },
+		[FIREWALL_NFTABLES] = { " tcp dport ", " meta l4proto tcp" },
+		[FIREWALL_IPTABLES] = { " --dport ", "" },
+	};
+	const struct firewall_state *firewall = &facts->firewall;
+	const char *name = QUOTED(facts->device.interface), *address = QUOTED(peer->address);
+	const char *port = peer->port ?
+				   TEXT("%s%d", syntax[firewall->blocker].one_port, peer->port) :
+				   syntax[firewall->blocker].any_port;
+
+	switch (firewall->blocker) {
+	case FIREWALL_FIREWALLD:
+		/* Adds the rule at run time and permanently, since a reload drops unsaved rules. */
+		for (int saved = 0; saved < 2; saved++)
+			prescribe(finding, AS_ROOT, "firewall-cmd%s%s --add-rich-rule=%s",
+				  saved ? " --permanent" : "",
+				  *firewall->zone ? TEXT(" --zone=%s", QUOTED(firewall->zone)) : "",
+				  QUOTED(TEXT("rule family=ipv4 source address=%s%s accept",
+					      peer->address, port)));
+		break;
+	case FIREWALL_UFW:
+		prescribe(finding, AS_ROOT, "ufw prepend allow in on %s proto tcp from %s%s", name,
+			  address, port);
+		break;
+	case FIREWALL_NFTABLES:
+		prescribe(finding, AS_ROOT, "nft insert rule %s iifname %s ip saddr %s%s accept",
+			  QUOTED(firewall->chain), name, address, port);
+		break;
+	default:
+		prescribe(finding, AS_ROOT, "iptables -I INPUT -i %s -s %s -p tcp%s -j ACCEPT",
+			  name, address, port);
+	}
+}
+
 static void check_firewall(const struct facts *facts, struct finding *finding)
 {
 	const struct firewall_state *firewall = &facts->firewall;
 	bool fix_is_temporary = firewall->blocker == FIREWALL_NFTABLES ||
 				firewall->blocker == FIREWALL_IPTABLES;
-	char fix[PATH_MAX];
 
 	if (!facts->host.is_live) {
 		say(finding, STATUS_SKIP, "only a running firewall can be asked");
@@ -113,16 +164,16 @@ static void check_firewall(const struct facts *facts, struct finding *finding)
 	} else if (!firewall->blocked_count) {
 		say(finding, STATUS_WARN, "%s blocks TCP on %s, which programs use to connect",
 		    firewall_names[firewall->blocker], facts->device.interface);
-		prescribe(finding, FIX_ADVICE,
-			  "For the rule that admits a peer, connect it and run the doctor again.");
+		advise(finding,
+		       "For the rule that admits a peer, connect it and run the doctor again.");
 	} else {
 		say(finding, STATUS_FAIL,
 		    "%s blocks TCP from %s, which programs use to connect%s%s",
 		    firewall_names[firewall->blocker], firewall->blocked->address,
 		    firewall->blocked->port ? "" : "; --pid narrows the fix to one program's ports",
 		    fix_is_temporary ? "; add the fix to its saved rules too" : "");
-		firewall_fix(firewall, facts->device.interface, fix);
-		prescribe(finding, FIX_COMMAND, "%s", fix);
+		for (size_t i = 0; i < firewall->blocked_count; i++)
+			prescribe_admission(facts, finding, &firewall->blocked[i]);
 	}
 }
 

@@ -24,18 +24,17 @@ static void prescribe_install(const struct facts *facts, struct finding *finding
 			      const struct library_use *use)
 {
 	if (facts->program.is_disposable && facts->program.is_known)
-		prescribe(finding, FIX_ADVICE, CONTAINER_FLAGS);
+		advise(finding, CONTAINER_FLAGS);
 	else if (facts->program.pid && facts->program.is_container)
-		prescribe(finding, FIX_COMMAND,
-			  "sudo usb4-rdma provider install --root /proc/%d/root %s",
+		prescribe(finding, AS_ROOT, "usb4-rdma provider install --root /proc/%d/root %s",
 			  facts->program.pid, QUOTED(use->library.path));
 	else if (!facts->provider.has_package)
-		prescribe_package(facts, finding, PROVIDER_PACKAGE, NULL);
+		prescribe_package(finding, PROVIDER_PACKAGE);
 	else if (use->is_packaged)
-		prescribe(finding, FIX_SAFE, "sudo usb4-rdma provider install");
+		prescribe(finding, AS_ROOT | SAFE, "usb4-rdma provider install");
 	else
-		prescribe(finding, FIX_COMMAND, "%susb4-rdma provider install %s",
-			  use->is_users ? "" : "sudo ", QUOTED(use->library.path));
+		prescribe(finding, use->is_users ? AS_USER : AS_ROOT,
+			  "usb4-rdma provider install %s", QUOTED(use->library.path));
 }
 
 static void check_library(const struct facts *facts, struct finding *finding)
@@ -49,18 +48,17 @@ static void check_library(const struct facts *facts, struct finding *finding)
 	if (facts->provider.is_unloaded) {
 		say(finding, STATUS_FAIL,
 		    "process %d has not loaded libibverbs, so it uses no RDMA", facts->program.pid);
-		prescribe(
-			finding, FIX_ADVICE,
-			"Use a build of the program that has RDMA, and turn that on. If the program "
-			"starts others, or loads the library late, ask about those, or later.");
+		advise(finding,
+		       "Use a build of the program that has RDMA, and turn that on. If the program "
+		       "starts others, or loads the library late, ask about those, or later.");
 	} else if (!facts->provider.library_count) {
 		say(finding, STATUS_FAIL, "no libibverbs is installed");
-		prescribe_package(facts, finding, PROVIDER_PACKAGE, NULL);
+		prescribe_package(finding, PROVIDER_PACKAGE);
 	} else if (use) {
 		say(finding, STATUS_FAIL, "%s cannot be served: %s", use->library.path,
 		    library_explain(use->library.state));
-		prescribe(finding, FIX_ADVICE,
-			  "Install rdma-core 33 or later, and start the program again with that.");
+		advise(finding,
+		       "Install rdma-core 33 or later, and start the program again with that.");
 	} else {
 		say(finding, STATUS_OK, "libibverbs is %s", first->path);
 	}
@@ -112,15 +110,16 @@ static void check_release(const struct facts *facts, struct finding *finding)
 			    "from an earlier release of usb4-rdma" :
 			    "cut off or damaged");
 
-	if (!use->is_packaged || !facts->provider.has_package || facts->program.is_container)
+	if (!use->is_packaged || !facts->provider.has_package || facts->program.is_container) {
 		prescribe_install(facts, finding, use);
-	else if (use->library.state == LIBRARY_FOREIGN_PROVIDER)
-		prescribe(finding, FIX_SAFE, SETUP_CONFIGURATION);
-	else if (use->library.state == LIBRARY_STALE_PROVIDER)
-		prescribe_package(facts, finding, PROVIDER_PACKAGE,
-				  "sudo usb4-rdma provider refresh");
-	else
-		prescribe_reinstall(facts, finding, PROVIDER_PACKAGE);
+	} else if (use->library.state == LIBRARY_FOREIGN_PROVIDER) {
+		prescribe_configuration(finding);
+	} else if (use->library.state == LIBRARY_STALE_PROVIDER) {
+		prescribe_package(finding, PROVIDER_PACKAGE);
+		prescribe(finding, AS_ROOT, "usb4-rdma provider refresh");
+	} else {
+		prescribe_reinstall(finding, PROVIDER_PACKAGE);
+	}
 }
 
 static void check_driver(const struct facts *facts, struct finding *finding)
@@ -157,8 +156,7 @@ static void check_copies(const struct facts *facts, struct finding *finding)
 		if (library->state < LIBRARY_TOO_OLD)
 			prescribe_install(facts, finding, use);
 		else
-			prescribe(finding, FIX_ADVICE,
-				  "Replace it with a link to the system's libibverbs.so.1.");
+			advise(finding, "Replace it with a link to the system's libibverbs.so.1.");
 	}
 }
 

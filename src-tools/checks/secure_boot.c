@@ -32,23 +32,21 @@ static void check_mode(const struct facts *facts, struct finding *finding)
 static void check_compression(const struct facts *facts, struct finding *finding)
 {
 	const struct module_file *file = &facts->module.file;
-	char plain[PATH_MAX], module[SENTENCE_SIZE];
 
 	say(finding, STATUS_OK, "the kernel can unpack the module");
 	if (file->flaw == MODULE_SIGNED_AFTER_COMPRESSION) {
 		say(finding, STATUS_FAIL, "%s was signed after it was compressed", file->path);
-		SET_TEXT(module, DKMS_NAME "/%s", facts->kernel.source_version);
-		prescribe(finding, FIX_SAFE, "sudo dkms install --force %s -k %s && " SETUP,
-			  QUOTED(module), QUOTED(facts->module.kernel));
+		prescribe_build(finding, facts->module.kernel);
 	}
 	/* An older modprobe unpacks the module itself, and accepts any xz checksum. */
 	if (file->flaw == MODULE_WRONG_XZ_CHECK && !facts->module.is_loaded) {
 		say(finding, STATUS_FAIL, "%s is packed with a check that the kernel's xz lacks",
 		    file->path);
-		SET_TEXT(plain, "%.*s", (int)(strlen(file->path) - strlen(".xz")), file->path);
-		prescribe(finding, FIX_SAFE,
-			  "sudo xz -d %s && sudo xz --check=crc32 --lzma2=dict=1MiB %s && " SETUP,
-			  QUOTED(file->path), QUOTED(plain));
+		prescribe(finding, AS_ROOT | SAFE, "xz -d %s", QUOTED(file->path));
+		prescribe(finding, AS_ROOT | SAFE, "xz --check=crc32 --lzma2=dict=1MiB %s",
+			  QUOTED(TEXT("%.*s", (int)(strlen(file->path) - strlen(".xz")),
+				      file->path)));
+		prescribe_setup(finding, SAFE);
 	}
 }
 
@@ -70,27 +68,24 @@ static void check_key(const struct facts *facts, struct finding *finding)
 		break;
 	case KEY_ABSENT:
 		say(finding, status, "DKMS has no key: %s does not exist", key->certificate_path);
-		prescribe(finding, FIX_COMMAND, SETUP);
+		prescribe_setup(finding, 0);
 		break;
 	case KEY_HALF:
 		say(finding, status, "%s is missing, so DKMS would overwrite %s with a new key",
 		    key->has_certificate ? key->private_path : key->certificate_path,
 		    key->has_certificate ? key->certificate_path : key->private_path);
-		prescribe(
-			finding, FIX_ADVICE,
-			"Restore the file, or move the other away for a new key. Then run: " SETUP);
+		advise(finding,
+		       "Restore the file, or correct its path in /etc/dkms/framework.conf, or move the other away for a new key. Then run: " SETUP);
 		break;
 	case KEY_BAD_CERTIFICATE:
 		say(finding, status, "%s is damaged, or not a certificate in DER",
 		    key->certificate_path);
-		prescribe(
-			finding, FIX_ADVICE,
-			"Restore it, or convert PEM with: openssl x509 -in OLD -outform DER -out NEW");
+		advise(finding,
+		       "Restore it, or convert PEM with: openssl x509 -in OLD -outform DER -out NEW");
 		break;
 	case KEY_UNCLEAR:
 		say(finding, status, "%s computes the paths of DKMS's key", key->unclear_file);
-		prescribe(finding, FIX_ADVICE,
-			  "Give mok_signing_key and mok_certificate plain paths there.");
+		advise(finding, "Give mok_signing_key and mok_certificate plain paths there.");
 		break;
 	}
 }
@@ -119,7 +114,7 @@ static void check_signature(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_OK, "the module is signed with %s", signer(facts));
 		return;
 	}
-	prescribe(finding, FIX_COMMAND, SETUP);
+	prescribe_setup(finding, 0);
 }
 
 static void check_revoked(const struct facts *facts, struct finding *finding)
@@ -131,8 +126,24 @@ static void check_revoked(const struct facts *facts, struct finding *finding)
 		return;
 	say(finding, STATUS_FAIL, "%s is on the firmware's or shim's list of revoked keys",
 	    signer(facts));
-	prescribe(finding, FIX_ADVICE, "Move %s and %s away for a new key. Then run: " SETUP,
-		  key->certificate_path, key->private_path);
+	advise(finding, "Move %s and %s away for a new key. Then run: " SETUP,
+	       key->certificate_path, key->private_path);
+}
+
+static const char *enrollment_advice(const struct secure_boot_state *state)
+{
+	switch (state->mode) {
+	case BOOT_LEGACY:
+		return "Boot through UEFI with Secure Boot";
+	case BOOT_VALIDATION_DISABLED:
+		return "Run 'sudo mokutil --enable-validation' and reboot";
+	case BOOT_WITHOUT_SHIM:
+		return state->uses_sbctl ?
+			       "sbctl's keys do not count for modules. Boot through shim" :
+			       "Boot through the distribution's signed shim, or turn Secure Boot off";
+	default:
+		return "Turn Secure Boot on, with the factory's keys";
+	}
 }
 
 static void check_shim(const struct facts *facts, struct finding *finding)
@@ -148,8 +159,9 @@ static void check_shim(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_FAIL,
 		    "the module is signed with %s, which cannot be enrolled: %s", signer(facts),
 		    secure_boot_describe(state->mode));
-		prescribe(finding, FIX_ADVICE, "%s, or else " DROP_ENFORCEMENT ".",
-			  secure_boot_enrollment_advice(state));
+		advise(finding,
+		       "%s, or else remove lockdown= and module.sig_enforce= from the kernel's command line.",
+		       enrollment_advice(state));
 	}
 }
 
@@ -168,20 +180,20 @@ static void check_request(const struct facts *facts, struct finding *finding)
 	case REQUEST_PENDING:
 		say(finding, STATUS_FAIL, "%s is waiting to be enrolled at the next boot",
 		    signer(facts));
-		prescribe(finding, FIX_ADVICE,
-			  "Reboot, and confirm it. For the password and the screens, run: " SETUP);
+		advise(finding,
+		       "Reboot, and confirm it. For the password and the screens, run: " SETUP);
 		break;
 	case REQUEST_IGNORED:
 		say(finding, STATUS_FAIL,
 		    "%s is still waiting after a reboot, so shim did not start MokManager",
 		    signer(facts));
-		prescribe(finding, FIX_ADVICE, "Boot through the distribution's own entry.");
+		advise(finding, "Boot through the distribution's own entry.");
 		break;
 	case REQUEST_MISSED:
 		say(finding, STATUS_FAIL,
-		    "%s was queued but not enrolled: the screen was missed, or the password wrong",
+		    "%s was queued but not enrolled: the screen was missed, or the password was wrong",
 		    signer(facts));
-		prescribe(finding, FIX_COMMAND, SETUP " --enroll");
+		prescribe(finding, AS_ROOT, "usb4-rdma setup --enroll");
 		break;
 	}
 }
@@ -200,7 +212,7 @@ static void check_enrolled(const struct facts *facts, struct finding *finding)
 		say(finding, has_been_accepted(facts) ? STATUS_WARN : STATUS_FAIL,
 		    "the module is signed with %s (serial %s), which is not enrolled",
 		    signer(facts), facts->module.file.signer);
-		prescribe(finding, FIX_COMMAND, SETUP);
+		prescribe_setup(finding, 0);
 	}
 }
 
@@ -222,14 +234,14 @@ static void check_trusted(const struct facts *facts, struct finding *finding)
 		    "%s is enrolled, yet the kernel has rejected a module's key; if ours is the one, "
 		    "trusting it takes a reboot",
 		    signer(facts));
-		prescribe(finding, FIX_COMMAND,
-			  "sudo modprobe " MODULE_NAME " || sudo mokutil --trust-mok");
+		prescribe(finding, AS_ROOT, "modprobe " MODULE_NAME " || %smokutil --trust-mok",
+			  sudo(finding));
 	} else {
 		say(finding, STATUS_FAIL,
 		    "%s is only in the firmware's db, which this kernel does not trust for modules",
 		    signer(facts));
-		prescribe(finding, FIX_ADVICE,
-			  "Give DKMS a key of its own, and boot through shim. Then run: " SETUP);
+		advise(finding,
+		       "Give DKMS a key of its own, and boot through shim. Then run: " SETUP);
 	}
 }
 

@@ -67,6 +67,7 @@ extern const struct field cable_fields[];
 
 struct facts *facts_new(void);
 void facts_free(struct facts *facts);
+DEFINE_AUTO(struct facts *, facts_free)
 
 /* With a @pid, what concerns one program is read as that process sees it. */
 struct facts *facts_read(const char *root, pid_t pid);

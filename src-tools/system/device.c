@@ -79,28 +79,3 @@ void device_read(const char *root, struct device_state *device)
 		}
 	}
 }
-
-void device_explain_gid(const struct device_state *device, char cause[SENTENCE_SIZE],
-			char fix[SENTENCE_SIZE])
-{
-	const char *other = device->gid_1_taken_by;
-
-	*cause = *fix = '\0';
-	text_append(cause, SENTENCE_SIZE,
-		    "the IPv4 GID has index %d, but some programs assume %d; ", device->gid_index,
-		    IPV4_GID_INDEX);
-	if (*other) {
-		text_append(cause, SENTENCE_SIZE, "%s got %s first", device->interface, other);
-		text_append(
-			fix, SENTENCE_SIZE,
-			"It returns by itself once no program uses another GID. If it does not, "
-			"remove %s, and add it again a moment later with scope global.",
-			other);
-	} else {
-		text_append(cause, SENTENCE_SIZE,
-			    "a running program still holds that entry, whose address was removed");
-		text_append(fix, SENTENCE_SIZE,
-			    "It returns by itself when that program ends. "
-			    "To list the device's users: sudo usb4-rdma status");
-	}
-}

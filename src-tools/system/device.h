@@ -32,7 +32,3 @@ struct device_state {
 };
 
 void device_read(const char *root, struct device_state *device);
-
-/* Explains why the IPv4 GID is not at index 1, and what brings it back there. */
-void device_explain_gid(const struct device_state *device, char cause[SENTENCE_SIZE],
-			char fix[SENTENCE_SIZE]);

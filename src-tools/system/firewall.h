@@ -49,7 +49,3 @@ struct firewall_state {
 /* Reads the running system's rules. With a @pid, tries the ports on which that process listens. */
 void firewall_read(const struct device_state *device, const struct bus_state *bus, pid_t pid,
 		   struct firewall_state *firewall);
-
-/* Writes the command that admits what is blocked, and nothing else. */
-void firewall_fix(const struct firewall_state *firewall, const char *interface,
-		  char command[PATH_MAX]);

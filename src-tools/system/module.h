@@ -10,9 +10,6 @@
 #define DKMS_NAME "thunderbolt-ibverbs"
 #define DKMS_BUILD_LOG "/var/lib/dkms/" DKMS_NAME "/%s/build/make.log"
 
-/* Uses rmmod, since "modprobe -r" goes on to remove ib_uverbs and fails there. */
-#define RELOAD_COMMAND "sudo rmmod " MODULE_NAME " && sudo usb4-rdma setup"
-
 /**
  * struct module_state - the module for the running kernel
  * @kernel: The running kernel's release.

@@ -31,22 +31,6 @@ const char *secure_boot_describe(enum boot_mode mode)
 	return modes[mode];
 }
 
-const char *secure_boot_enrollment_advice(const struct secure_boot_state *state)
-{
-	switch (state->mode) {
-	case BOOT_LEGACY:
-		return "Boot through UEFI with Secure Boot";
-	case BOOT_VALIDATION_DISABLED:
-		return "Run 'sudo mokutil --enable-validation' and reboot";
-	case BOOT_WITHOUT_SHIM:
-		return state->uses_sbctl ?
-			       "sbctl's keys do not count for modules. Boot through shim" :
-			       "Boot through the distribution's signed shim, or turn Secure Boot off";
-	default:
-		return "Turn Secure Boot on, with the factory's keys";
-	}
-}
-
 /* Finds the certificate with @serial. If it is in no usual place, only the serial is filled in. */
 static struct certificate find_signer(const char *root, const char *serial,
 				      struct secure_boot_state *state)

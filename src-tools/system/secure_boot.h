@@ -50,8 +50,3 @@ void secure_boot_read(const char *root, const struct module_state *module,
 
 /* Describes a boot mode in a clause, such as "Secure Boot is off". */
 const char *secure_boot_describe(enum boot_mode mode);
-
-/* What to do where signatures are enforced and no key can be enrolled. */
-const char *secure_boot_enrollment_advice(const struct secure_boot_state *state);
-
-#define DROP_ENFORCEMENT "remove lockdown= and module.sig_enforce= from the kernel's command line"

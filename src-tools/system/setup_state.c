@@ -6,13 +6,9 @@
 #include "system/setup_state.h"
 
 const struct field state_fields[] = {
-	TEXT_FIELD(setup_state, boot_id),
-	TEXT_FIELD(setup_state, certificate),
-	TEXT_FIELD(setup_state, password),
-	TEXT_FIELD(setup_state, authorization),
-	TEXT_FIELD(setup_state, outcome),
-	NUMBER_FIELD(setup_state, countdown),
-	{ 0 },
+	TEXT_FIELD(setup_state, boot_id),     TEXT_FIELD(setup_state, certificate),
+	TEXT_FIELD(setup_state, password),    TEXT_FIELD(setup_state, authorization),
+	NUMBER_FIELD(setup_state, countdown), { 0 },
 };
 
 void read_boot_id(const char *root, char boot_id[WORD_SIZE])

@@ -17,7 +17,6 @@
  * @password: The password of the enrollment request, while that is pending.
  * @authorization: The digest of MokAuth as setup left it. If that changes, @password is void.
  * @countdown: How many seconds MokManager waits.
- * @outcome: Why the enrollment failed: "missed", "abandoned" or "unknown".
  */
 struct setup_state {
 	char boot_id[WORD_SIZE];
@@ -25,7 +24,6 @@ struct setup_state {
 	char password[WORD_SIZE];
 	char authorization[DIGEST_SIZE];
 	int countdown;
-	char outcome[WORD_SIZE];
 };
 
 extern const struct field state_fields[];

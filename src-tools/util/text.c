@@ -64,6 +64,18 @@ char *text_append(char *text, size_t size, const char *format, ...)
 	return text;
 }
 
+char *text_allocate(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return allocated(text);
+}
+
 bool text_begins_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

@@ -23,6 +23,9 @@ void text_clean_lines(char *text);
 /* Appends as much as fits in @size, and cleans it with text_clean(). Returns @text. */
 PRINTF_LIKE(3) char *text_append(char *text, size_t size, const char *format, ...);
 
+/* As asprintf(), but exits if memory runs out. */
+PRINTF_LIKE(1) char *text_allocate(const char *format, ...);
+
 /* Clean text that lasts to the end of the block. */
 #define TEXT(...) text_append((char[PATH_MAX]){ 0 }, PATH_MAX, __VA_ARGS__)
 #define SET_TEXT(array, ...) text_append(memset(array, 0, 1), sizeof(array), __VA_ARGS__)

@@ -137,7 +137,7 @@ static void add_diagnosis(struct bundle *bundle)
 	FILE *facts = begin_file(bundle, FACTS_NAME);
 	FILE *text = begin_file(bundle, "doctor.txt");
 	FILE *json = begin_file(bundle, "doctor.json");
-	struct diagnosis diagnosis;
+	AUTO(diagnosis) struct diagnosis diagnosis = { 0 };
 
 	filter_facts(&bundle->filter, bundle->facts);
 	fields_to_json(facts_fields, bundle->facts, document);
@@ -145,7 +145,6 @@ static void add_diagnosis(struct bundle *bundle)
 	diagnose(bundle->facts, &diagnosis);
 	diagnosis_print(text, &diagnosis, true);
 	diagnosis_print_json(json, &diagnosis);
-	diagnosis_free(&diagnosis);
 	contents_close(facts);
 	contents_close(text);
 	contents_close(json);

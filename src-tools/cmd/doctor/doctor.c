@@ -103,9 +103,8 @@ static struct facts *get_facts(const struct request *request)
 int doctor_main(int argc, char **argv)
 {
 	struct request request = { 0 };
-	struct diagnosis diagnosis;
-	struct facts *facts;
-	int status;
+	AUTO(diagnosis) struct diagnosis diagnosis = { 0 };
+	AUTO(facts_free) struct facts *facts = NULL;
 
 	parse(&request, argc, argv);
 	if (request.list) {
@@ -117,14 +116,11 @@ int doctor_main(int argc, char **argv)
 	if (!facts)
 		return EXIT_FAILURE;
 	diagnose(facts, &diagnosis);
-	facts_free(facts);
 	if (request.fix)
 		apply_safe_fixes(&diagnosis, request.yes);
 	if (request.json)
 		diagnosis_print_json(stdout, &diagnosis);
 	else
 		diagnosis_print(stdout, &diagnosis, request.verbose);
-	status = diagnosis_cause(&diagnosis) ? EXIT_FAILURE : EXIT_SUCCESS;
-	diagnosis_free(&diagnosis);
-	return status;
+	return diagnosis_cause(&diagnosis) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -12,8 +12,8 @@
 /* Each fix is tried once, since one that did not help would not help again. */
 static bool is_due(const struct finding *finding, struct json_object *tried)
 {
-	return finding->fix && finding->fix_kind == FIX_SAFE &&
-	       !json_object_object_get_ex(tried, finding->fix, NULL);
+	return finding->fix.is_safe &&
+	       !json_object_object_get_ex(tried, finding->fix.command, NULL);
 }
 
 static const struct finding *find_due(const struct diagnosis *diagnosis, struct json_object *tried)
@@ -40,25 +40,21 @@ static void run_in_shell(const char *command)
 
 void apply_safe_fixes(struct diagnosis *diagnosis, bool without_asking)
 {
-	struct json_object *tried = json_object_new_object();
+	AUTO(json_object_put) struct json_object *tried = json_object_new_object();
 	const struct finding *finding;
 
 	/* One at a time, since a fix can resolve later findings too, or uncover new ones. */
 	while ((finding = find_due(diagnosis, tried))) {
-		struct facts *facts;
-
-		json_object_object_add(tried, finding->fix, NULL);
-		printf("%s: %s\n  %s\n", finding->check->id, finding->summary, finding->fix);
+		json_object_object_add(tried, finding->fix.command, NULL);
+		printf("%s: %s\n  %s\n", finding->check->id, finding->summary,
+		       finding->fix.command);
 		if (!without_asking && !isatty(STDIN_FILENO))
 			warnx("not run, since there is no terminal to ask on; pass --yes");
 		if (!without_asking && !user_agrees("Run this?"))
 			continue;
-		run_in_shell(finding->fix);
-		diagnosis_free(diagnosis);
-		facts = facts_read("", 0);
-		diagnose(facts, diagnosis);
-		facts_free(facts);
+		run_in_shell(finding->fix.command);
+		auto_diagnosis(diagnosis);
+		diagnose_this_host(diagnosis);
 	}
 	puts(json_object_object_length(tried) ? "" : "No safe fix is due.\n");
-	json_object_put(tried);
 }

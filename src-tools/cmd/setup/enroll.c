@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "cmd/setup/boot_delay.h"
 #include "cmd/setup/steps.h"
 #include "system/efi.h"
 #include "util/process.h"
@@ -16,13 +15,8 @@
 #define PASSWORD_LETTERS "bcdefghjknoprstuvx"
 #define PASSWORD_LENGTH 8
 
-/* Seconds that the firmware and the boot menu may take, on top of MokManager's countdown. */
-#define BOOT_SECONDS 120
-
 /* shim's default countdown. Given this value, mokutil deletes the variable. */
 #define SHIM_COUNTDOWN "10"
-
-#define AGAIN "To queue it again: sudo usb4-rdma setup --enroll"
 
 static struct key_list read_pending(const struct signing_key *key)
 {
@@ -137,10 +131,6 @@ static int remind(const struct setup *setup, const struct signing_key *key, bool
 	const struct setup_state *state = &setup->state;
 	char authorization[DIGEST_SIZE];
 
-	if (is_our_request && state_has_rebooted("", state))
-		return report_failure(
-			"the request is still pending after a reboot, so shim did not\n"
-			"start MokManager. Boot through the distribution's own entry.");
 	if (check_mok_manager()) {
 		fputs("But a request is pending. Withdraw it with: sudo mokutil --revoke-import\n",
 		      stderr);
@@ -158,57 +148,35 @@ static int remind(const struct setup *setup, const struct signing_key *key, bool
 	return STEP_REBOOT;
 }
 
-/*
- * Guesses why nothing was enrolled. MokManager leaves no trace, but a countdown that ran out has
- * delayed the boot by that long.
- */
-static const char *guess_outcome(int countdown)
+/* MokManager leaves no trace of why it has enrolled nothing. */
+static int offer_again(struct setup *setup, const struct facts *facts)
 {
-	double delay = boot_delay_seconds();
-
-	if (delay < 0 || delay > countdown + BOOT_SECONDS)
-		return "unknown";
-	return delay < countdown ? "abandoned" : "missed";
+	memset(setup->state.password, 0, sizeof(setup->state.password));
+	if (state_save(&setup->state))
+		return -1;
+	require_check(facts, "secureboot.request");
+	return !setup->finishing && user_agrees("Queue it again now?") ?
+		       queue(setup, &facts->secure_boot.key) :
+		       -1;
 }
 
-static const char *describe_outcome(const char *outcome)
+int enrollment_advance(struct setup *setup, const struct facts *facts)
 {
-	if (!strcmp(outcome, "missed"))
-		return "the enrollment screen was missed: its countdown ran out";
-	if (!strcmp(outcome, "abandoned"))
-		return "the enrollment screen was left early: the password was wrong three times, or\n"
-		       "\"Continue boot\" was chosen";
-	return "the key was not enrolled: the screen was missed, or the password was wrong";
-}
-
-static int offer_again(struct setup *setup, const struct signing_key *key)
-{
-	struct setup_state *state = &setup->state;
-
-	/* Judged once, since a suspend or another boot spoils the evidence. */
-	if (!*state->outcome) {
-		snprintf(state->outcome, WORD_SIZE, "%s", guess_outcome(state->countdown));
-		memset(state->password, 0, sizeof(state->password));
-		if (state_save(state))
-			return -1;
-	}
-	report_failure("%s.\n" AGAIN, describe_outcome(state->outcome));
-	return !setup->finishing && user_agrees("Queue it again now?") ? queue(setup, key) : -1;
-}
-
-int enrollment_advance(struct setup *setup, const struct signing_key *key)
-{
+	const struct signing_key *key = &facts->secure_boot.key;
 	const struct setup_state *state = &setup->state;
 	bool is_our_request = !strcmp(state->certificate, key->certificate.digest);
 
 	if (setup->enroll)
 		return queue(setup, key);
-	if (read_pending(key).has_ours)
+	if (facts->secure_boot.request == REQUEST_IGNORED)
+		return require_check(facts, "secureboot.request");
+	if (facts->secure_boot.request == REQUEST_PENDING)
 		return remind(setup, key, is_our_request);
-	if (is_our_request && state_has_rebooted("", state))
-		return offer_again(setup, key);
+	if (facts->secure_boot.request == REQUEST_MISSED)
+		return offer_again(setup, facts);
 	if (is_our_request && *state->authorization)
-		return report_failure("the request to enroll the key was withdrawn.\n" AGAIN);
+		return report_failure("the request to enroll the key was withdrawn.\n"
+				      "To queue it again: sudo usb4-rdma setup --enroll");
 	if (setup->finishing)
 		return report_failure(
 			"the module's key is not enrolled.\nRun: sudo usb4-rdma setup");

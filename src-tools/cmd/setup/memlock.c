@@ -4,7 +4,6 @@
  * pam_limits cannot give our lines a lower priority than all others. So our file is composed around
  * the administrator's rules, and usb4-rdma-memlock.path rewrites it when those change.
  */
-#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,12 +60,10 @@ static void compose_rules(FILE *lines, char wildcard_file[PATH_MAX])
 /* Puts the heading and a checksum before @rules. The caller frees the result. */
 static char *with_heading(const char *rules)
 {
-	char digest[DIGEST_SIZE], *text;
+	char digest[DIGEST_SIZE];
 
 	sha256_hex(rules, strlen(rules), digest);
-	if (asprintf(&text, HEADING CHECKSUM_LINE "%s", digest, rules) < 0)
-		err(EXIT_FAILURE, NULL);
-	return text;
+	return text_allocate(HEADING CHECKSUM_LINE "%s", digest, rules);
 }
 
 static bool is_unedited(const char *text)

@@ -145,11 +145,7 @@ int module_load(struct setup *setup)
 		return STEP_REBOOT;
 	}
 	if (!*module.file.path)
-		return report_failure(
-			"the module is not built for the running kernel, %s.\n"
-			"It needs Linux 6.1 or later, with USB4, RDMA and the kernel's headers.\n"
-			"Run usb4-rdma-install again; 'dkms status' lists the builds.",
-			module.kernel);
+		return fail_with_cause_of(setup, "dkms.running");
 	result = unload_if_stale(&module);
 	if (result)
 		return result;

@@ -44,8 +44,8 @@ static const struct step {
 	{ .name = "initramfs", .run = initramfs_rebuild, .needs_kernel = true },
 	{ .name = "signature", .run = secure_boot_prepare, .needs_kernel = true },
 	{ .name = "module", .run = module_load, .needs_kernel = true },
-	{ .name = "interface", .run = device_bring_up, .needs_kernel = true },
-	{ .name = "device", .run = device_query, .needs_kernel = true },
+	{ .name = "interface", .run = interface_bring_up, .needs_kernel = true },
+	{ .name = "device", .run = device_verify, .needs_kernel = true },
 	{ .name = "loopback", .run = loopback_verify, .needs_kernel = true },
 	{ .name = "cables", .run = cables_describe, .needs_kernel = true },
 	{ .name = "firewall", .run = firewall_describe, .needs_kernel = true },
@@ -166,6 +166,7 @@ int setup_main(int argc, char **argv)
 	if (!setup.finishing && !setup.config_only)
 		deliver_login_note();
 	result = run_steps(&setup);
+	auto_diagnosis(&setup.diagnosis);
 	if (setup.finishing)
 		leave_login_note(result);
 	if (result != STEP_REBOOT)

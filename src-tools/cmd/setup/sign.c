@@ -16,25 +16,10 @@ static const char dkms_module[] = DKMS_NAME "/" USB4_RDMA_VERSION;
 /* Fails for a key that is unusable. An absent key passes, since DKMS may create one. */
 static int check_key(const struct signing_key *key)
 {
-	switch (key->state) {
-	case KEY_HALF:
-		return report_failure(
-			"%s is missing, and DKMS would overwrite %s with a new key.\n"
-			"Restore the file, or correct its path in /etc/dkms/framework.conf. To give the\n"
-			"old key up, move the other file away. Then run: sudo usb4-rdma setup",
-			key->has_certificate ? key->private_path : key->certificate_path,
-			key->has_certificate ? key->certificate_path : key->private_path);
-	case KEY_BAD_CERTIFICATE:
-		return report_failure("%s is not a certificate in DER, which enrollment needs.\n"
-				      "To convert PEM: openssl x509 -in OLD -outform DER -out NEW",
-				      key->certificate_path);
-	case KEY_UNCLEAR:
-		return report_failure("cannot tell which key DKMS signs with.\n"
-				      "Give mok_signing_key and mok_certificate plain paths in %s.",
-				      key->unclear_file);
-	default:
-		return 0;
-	}
+	AUTO(facts_free) struct facts *facts = facts_new();
+
+	facts->secure_boot.key = *key;
+	return key->state == KEY_ABSENT ? 0 : require_check(facts, "secureboot.key");
 }
 
 /* If DKMS ran Ubuntu's tool, the tool would go on to ask for an enrollment password of its own. */

@@ -9,12 +9,13 @@
 
 int state_load(struct setup_state *state)
 {
-	int error = state_read("", state);
+	AUTO(facts_free) struct facts *facts = facts_new();
 
-	if (error == EPROTONOSUPPORT || error == EBADMSG)
-		return report_failure(STATE_FILE " is %s.\nRemove it to start over.",
-				      error == EBADMSG ? "damaged" : "from a later release");
-	return error ? report_failure("cannot read " STATE_FILE ": %s", strerror(error)) : 0;
+	if (!state_read("", state))
+		return 0;
+	host_read("", &facts->host);
+	facts->module.setup_file = state_check("");
+	return require_check(facts, "module.setup") ?: report_failure("cannot read " STATE_FILE);
 }
 
 int state_save(const struct setup_state *state)

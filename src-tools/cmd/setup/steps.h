@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #pragma once
 
-#include "system/setup_state.h"
-#include "system/signing_key.h"
-#include "util/text.h"
+#include "checks/diagnosis.h"
 
 #define DEFAULT_COUNTDOWN 240
 
@@ -19,6 +17,8 @@
  * @no_exclusive: Clear that parameter.
  * @retired_options: This run has changed modprobe.d, of which an initramfs may have a copy.
  * @state: What an earlier run has stored in STATE_FILE.
+ * @bus: The cables, from the step "device" on.
+ * @diagnosis: What doctor finds, from the step "device" on.
  */
 struct setup {
 	bool config_only;
@@ -31,6 +31,8 @@ struct setup {
 	bool no_exclusive;
 	bool retired_options;
 	struct setup_state state;
+	struct bus_state bus;
+	struct diagnosis diagnosis;
 };
 
 /* Each step can be repeated, reports its outcome, and returns 0, -1 or STEP_REBOOT. */
@@ -42,13 +44,19 @@ int options_store(struct setup *setup);
 int initramfs_rebuild(struct setup *setup);
 int secure_boot_prepare(struct setup *setup);
 int module_load(struct setup *setup);
-int device_bring_up(struct setup *setup);
-int device_query(struct setup *setup);
+int interface_bring_up(struct setup *setup);
+int device_verify(struct setup *setup);
 int loopback_verify(struct setup *setup);
 int firewall_describe(struct setup *setup);
 int cables_describe(struct setup *setup);
 
 /* Parts of steps */
+
+/* Runs one of doctor's checks, on no more @facts than it reads. Fails if the check does. */
+int require_check(const struct facts *facts, const char *id);
+
+/* Fails with what doctor says of the check @id, or of the one that keeps that from running. */
+int fail_with_cause_of(struct setup *setup, const char *id);
 
 /* Keeps a copy of a file below /var/backups/usb4-rdma, and names it in @backup. */
 int back_up(const char *path, char backup[PATH_MAX]);
@@ -74,5 +82,5 @@ bool module_signature_is_accepted(void);
 int check_mok_manager(void);
 
 /* Queues the key, or reports on the request that is pending or has failed. Returns as a step. */
-int enrollment_advance(struct setup *setup, const struct signing_key *key);
+int enrollment_advance(struct setup *setup, const struct facts *facts);
 int enrollment_withdraw(struct setup *setup);

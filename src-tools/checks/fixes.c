@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The steps that the fixes of several checks have in common. */
+#include <ctype.h>
+
+#include "checks/check.h"
+
+void prescribe_setup(struct finding *finding, unsigned int flags)
+{
+	if (finding->facts->host.is_container && !fix_text(finding))
+		advise(finding, "On the host, run: " SETUP);
+	else
+		prescribe(finding, AS_ROOT | SIGNS | flags, "usb4-rdma setup");
+}
+
+void prescribe_configuration(struct finding *finding)
+{
+	prescribe(finding, AS_ROOT | SAFE, "usb4-rdma setup --config-only");
+}
+
+/* "modprobe -r" would go on to remove ib_uverbs, and fail there. */
+void prescribe_reload(struct finding *finding)
+{
+	prescribe(finding, AS_ROOT, "rmmod " MODULE_NAME);
+	prescribe_setup(finding, 0);
+}
+
+/* systemd-machine-id-setup would take the same id back from D-Bus's copy, or from a VM's UUID. */
+void prescribe_new_machine_id(struct finding *finding)
+{
+	prescribe(finding, AS_USER, "systemd-id128 new | %stee /etc/machine-id", sudo(finding));
+	prescribe(finding, AS_ROOT, "rm -f /var/lib/dbus/machine-id");
+	prescribe_reload(finding);
+}
+
+/* Forced, since DKMS's records can list a build whose file is gone. */
+void prescribe_build(struct finding *finding, const char *release)
+{
+	prescribe(finding, AS_ROOT | SAFE | SIGNS, "dkms install --force %s -k %s",
+		  QUOTED(TEXT(DKMS_NAME "/%s", finding->facts->kernel.source_version)),
+		  QUOTED(release));
+	if (!strcmp(release, finding->facts->module.kernel))
+		prescribe_setup(finding, SAFE);
+}
+
+static const struct {
+	const char *install;
+	const char *reinstall;
+} managers[] = {
+	[FAMILY_DEBIAN] = { "apt install", "apt install --reinstall" },
+	[FAMILY_UBUNTU] = { "apt install", "apt install --reinstall" },
+	[FAMILY_FEDORA] = { "dnf install", "dnf reinstall" },
+	[FAMILY_RHEL] = { "dnf install", "dnf reinstall" },
+	[FAMILY_ARCH] = { "pacman -Syu", "pacman -Syu" },
+};
+
+static void prescribe_manager(struct finding *finding, const char *command, const char *package)
+{
+	if (!*package)
+		advise(finding, "Install them from where this kernel came.");
+	else if (command)
+		prescribe(finding, AS_ROOT, "%s %s", command, QUOTED(package));
+	else
+		advise(finding, "Install this system's package like %s.", package);
+}
+
+void prescribe_package(struct finding *finding, const char *package)
+{
+	prescribe_manager(finding, managers[finding->facts->host.family].install, package);
+}
+
+void prescribe_reinstall(struct finding *finding, const char *package)
+{
+	prescribe_manager(finding, managers[finding->facts->host.family].reinstall, package);
+}
+
+static void prescribe_boot_removal(struct finding *finding, const struct modprobe_rule *rule)
+{
+	const char *word = rule->kind == RULE_OPTIONS ? TEXT("%s.%s", rule->module, rule->words) :
+							rule->words;
+	const enum family family = finding->facts->host.family;
+
+	if ((family == FAMILY_FEDORA || family == FAMILY_RHEL) && !strchr(word, ' '))
+		prescribe(finding, AS_ROOT, "grubby --update-kernel=ALL --remove-args=%s",
+			  QUOTED(word));
+	else
+		advise(finding,
+		       "Take %s off the kernel's command line in the boot loader, and reboot.",
+		       word);
+}
+
+/* Appends a sed expression for @name, in which '-' and '_' are equal, as they are for modprobe. */
+static void match_name(char pattern[SENTENCE_SIZE], const char *name, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (isalnum((unsigned char)name[i]))
+			text_append(pattern, SENTENCE_SIZE, "%c", name[i]);
+		else
+			text_append(pattern, SENTENCE_SIZE, "[-_]");
+	}
+}
+
+bool prescribe_removal(struct finding *finding, const struct modprobe_rule *rule)
+{
+	char module[SENTENCE_SIZE] = "", option[SENTENCE_SIZE] = "", script[3 * SENTENCE_SIZE];
+
+	if (!strcmp(rule->file, COMMAND_LINE)) {
+		prescribe_boot_removal(finding, rule);
+		return false;
+	}
+	match_name(module, rule->module, strlen(rule->module));
+	match_name(option, rule->words, strcspn(rule->words, "=,"));
+	/* Removes the one option, and then the whole line if no option is left. */
+	if (rule->kind == RULE_OPTIONS)
+		SET_TEXT(script,
+			 "/^\\s*options\\s+%s\\s/{s/\\s%s(=\\S*)?//g;/^\\s*\\S+\\s+\\S+\\s*$/d}",
+			 module, option);
+	else
+		SET_TEXT(script, "/^\\s*%s\\s+%s(\\s|$)/s/^/#/",
+			 rule->kind == RULE_INSTALL ? "install" : "blacklist", module);
+	prescribe(finding, AS_ROOT, "sed -i -E %s %s", QUOTED(script), QUOTED(rule->file));
+	return true;
+}
