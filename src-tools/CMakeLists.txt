@@ -69,7 +69,6 @@ add_library(command STATIC
   rdma/rendezvous.c
   rdma/session.c
   facts/facts.c
-  facts/fields.c
   checks/device.c
   checks/diagnosis.c
   checks/diagnosis_print.c
@@ -108,13 +107,13 @@ add_library(command STATIC
   cmd/setup/enroll.c
   cmd/setup/initramfs.c
   cmd/setup/interface.c
-  cmd/setup/leftovers.c
   cmd/setup/loopback.c
   cmd/setup/memlock.c
   cmd/setup/module.c
   cmd/setup/module_options.c
   cmd/setup/mok_manager.c
   cmd/setup/passphrase.c
+  cmd/setup/predecessor.c
   cmd/setup/secure_boot.c
   cmd/setup/setup.c
   cmd/setup/sign.c

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Can a program open the device? */
-#include <string.h>
-
 #include "checks/check.h"
 
 static void check_present(const struct facts *facts, struct finding *finding)

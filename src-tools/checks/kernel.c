@@ -4,6 +4,7 @@
 
 #include "checks/check.h"
 #include "system/kernel_packages.h"
+#include "system/predecessor.h"
 
 static void prescribe_package_and_build(struct finding *finding, const char *package,
 					const struct kernel *kernel)
@@ -223,7 +224,7 @@ static void check_current(const struct facts *facts, struct finding *finding)
 {
 	const struct module_state *module = &facts->module;
 
-	if (!module->is_loaded || module_is_old(module) || !*module->file.build.version) {
+	if (!module->is_loaded || predecessor_is_loaded(module) || !*module->file.build.version) {
 		say(finding, STATUS_SKIP, "there are no two builds to compare");
 	} else if (module_is_current(module)) {
 		say(finding, STATUS_OK, "the loaded build is the installed one");

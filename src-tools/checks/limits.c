@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* May programs lock as much memory as they register? */
 #include <inttypes.h>
-#include <string.h>
 
 #include "checks/check.h"
 

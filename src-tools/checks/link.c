@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Does a cable lead to a peer, and how well? */
 #include <inttypes.h>
-#include <string.h>
 
 #include "checks/check.h"
 #include "system/cable_text.h"
+#include "system/predecessor.h"
 
 #define FULL_LANE_GBPS 20
 /* Receive and transmit lanes together: two each way, or three and one. */
@@ -119,7 +119,7 @@ static void check_version(const struct facts *facts, struct finding *finding)
 				cable->peer_outdated ?
 					"Upgrade usb4-rdma on that host, and run there: " SETUP :
 					"Upgrade usb4-rdma on this host.");
-	say_if_cable_is(facts, finding, CABLE_OLD_DRIVER, "that host runs thunderbolt-ibverbs 0.3",
+	say_if_cable_is(facts, finding, CABLE_OLD_DRIVER, "that host runs " PREDECESSOR,
 			"Install usb4-rdma on that host, and reboot it.");
 }
 

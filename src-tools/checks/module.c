@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "checks/check.h"
+#include "system/predecessor.h"
 
 static const char *rule_origin(const struct modprobe_rule *rule)
 {
@@ -16,8 +17,8 @@ static enum status fail_unless_loaded(const struct facts *facts)
 
 static void check_old(const struct facts *facts, struct finding *finding)
 {
-	say(finding, STATUS_OK, "thunderbolt-ibverbs 0.3 is not loaded");
-	if (!module_is_old(&facts->module))
+	say(finding, STATUS_OK, PREDECESSOR " is not loaded");
+	if (!predecessor_is_loaded(&facts->module))
 		return;
 	say(finding, STATUS_FAIL,
 	    "another project's thunderbolt-ibverbs %s is still loaded, and only a reboot replaces it safely",
@@ -69,7 +70,7 @@ static void check_loaded(const struct facts *facts, struct finding *finding)
 {
 	const char *error = facts->log.symbol_error;
 
-	if (module_is_old(&facts->module)) {
+	if (predecessor_is_loaded(&facts->module)) {
 		say(finding, STATUS_SKIP, "an earlier module is loaded");
 	} else if (facts->module.is_loaded) {
 		say(finding, STATUS_OK, MODULE_NAME " %s is loaded", facts->module.build.version);
@@ -104,7 +105,7 @@ static void check_setup(const struct facts *facts, struct finding *finding)
 const struct check module_checks[] = {
 	{ "module.setup", "What setup has stored can be read", check_setup,
 	  .reads = READS(MODULE) },
-	{ "module.old", "thunderbolt-ibverbs 0.3 is not loaded", check_old, .reads = READS(MODULE),
+	{ "module.old", PREDECESSOR " is not loaded", check_old, .reads = READS(MODULE),
 	  .scope = WHILE_RUNNING },
 	{ "module.blacklist", "Nothing forbids loading the module", check_blacklist,
 	  .reads = MODPROBE_AND_MODULE },

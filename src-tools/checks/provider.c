@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Does libibverbs find a provider for the device? */
-#include <string.h>
-
 #include "checks/check.h"
 
 static const struct library_use *find_main(const struct facts *facts, enum library_state state)

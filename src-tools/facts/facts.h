@@ -20,50 +20,45 @@
 
 #define FACTS_SECONDS 10
 
-/* The parts of the facts. Each is read by a process of its own. */
+/*
+ * The parts of the facts, each read by a process of its own. X(BUS, bus) stands for SECTION_BUS, a
+ * struct bus_state called bus, and the table bus_fields.
+ */
+#define FOR_EACH_SECTION(X)         \
+	X(HOST, host)               \
+	X(KERNEL, kernel)           \
+	X(MODULE, module)           \
+	X(SECURE_BOOT, secure_boot) \
+	X(MODPROBE, modprobe)       \
+	X(LOG, log)                 \
+	X(BUS, bus)                 \
+	X(PROVIDER, provider)       \
+	X(DEVICE, device)           \
+	X(PROGRAM, program)         \
+	X(PROBE, probe)             \
+	X(NETWORK, network)         \
+	X(FIREWALL, firewall)       \
+	X(MEMLOCK, memlock)
+
+#define SECTION_NUMBER(section, key) SECTION_##section,
+#define SECTION_MEMBER(section, key) struct key##_state key;
+
 enum section {
-	SECTION_HOST,
-	SECTION_KERNEL,
-	SECTION_MODULE,
-	SECTION_SECURE_BOOT,
-	SECTION_MODPROBE,
-	SECTION_LOG,
-	SECTION_BUS,
-	SECTION_PROVIDER,
-	SECTION_DEVICE,
-	SECTION_PROGRAM,
-	SECTION_PROBE,
-	SECTION_NETWORK,
-	SECTION_FIREWALL,
-	SECTION_MEMLOCK,
-	SECTION_COUNT,
+	FOR_EACH_SECTION(SECTION_NUMBER) SECTION_COUNT,
 };
 
 /* A section is valid only if its entry in @ends is JOB_DONE. */
 struct facts {
 	enum job_end ends[SECTION_COUNT];
-	struct host_state host;
-	struct kernel_state kernel;
-	struct module_state module;
-	struct secure_boot_state secure_boot;
-	struct modprobe_state modprobe;
-	struct log_state log;
-	struct bus_state bus;
-	struct provider_state provider;
-	struct device_state device;
-	struct program_state program;
-	struct probe_state probe;
-	struct network_state network;
-	struct firewall_state firewall;
-	struct memlock_state memlock;
+	FOR_EACH_SECTION(SECTION_MEMBER)
 };
 
-/* The JSON layout of the facts. Its first entries are indexed by enum section. */
+/*
+ * The facts as a bundle stores them. The first entries are indexed by enum section, and lead to the
+ * table that each reader has. Later releases have to read a bundle, so a key or a value keeps its
+ * name and its meaning for good. What a bundle lacks is read as zero.
+ */
 extern const struct field facts_fields[];
-
-/* The layouts of a device and of a cable, which "status --json" shows too. */
-extern const struct field device_fields[];
-extern const struct field cable_fields[];
 
 struct facts *facts_new(void);
 void facts_free(struct facts *facts);

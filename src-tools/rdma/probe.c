@@ -30,3 +30,11 @@ void probe_device(const struct device_state *device, struct probe_state *probe)
 		succeeds(probe, "ibv_query_port", ibv_query_port(context, DEVICE_PORT, &port));
 	ibv_close_device(context);
 }
+
+const struct field probe_fields[] = {
+	BOOL_FIELD(probe_state, was_tried),
+	BOOL_FIELD(probe_state, is_claimed),
+	TEXT_FIELD(probe_state, failure),
+	TEXT_FIELD(probe_state, complaint),
+	{ 0 },
+};

@@ -19,4 +19,6 @@ struct probe_state {
 	char complaint[SENTENCE_SIZE];
 };
 
+extern const struct field probe_fields[];
+
 void probe_device(const struct device_state *device, struct probe_state *probe);

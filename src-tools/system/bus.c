@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "system/bus.h"
-#include "system/module.h"
+#include "system/predecessor.h"
 #include "system/sysfs.h"
 
 #define DEVICES "/sys/bus/thunderbolt/devices"
 #define USB4_CLASS "0x0c0340"
 #define SERVICE_KEY "usb4rdma"
-#define OLD_SERVICE_KEY "tbverbs"
 #define NETWORK_SERVICE_KEY "network"
 
 const char *const cable_status_names[] = {
@@ -103,7 +102,7 @@ static void read_service(const char *root, const char *path, struct cable_state 
 	char key[TEXT_SIZE], state[TEXT_SIZE];
 
 	sysfs_text(key, root, path, "key");
-	if (!strcmp(key, OLD_SERVICE_KEY) && cable->state == CABLE_NO_DRIVER)
+	if (!strcmp(key, PREDECESSOR_SERVICE_KEY) && cable->state == CABLE_NO_DRIVER)
 		cable->state = CABLE_OLD_DRIVER;
 	if (!strcmp(key, NETWORK_SERVICE_KEY))
 		read_network_service(root, path, cable);
@@ -199,3 +198,43 @@ unsigned int cable_working_rails(const struct cable_state *cable)
 		count += cable->rails[i].is_working;
 	return count;
 }
+
+static const struct field rail_fields[] = {
+	BOOL_FIELD(rail_state, is_working),
+	NUMBER_FIELD(rail_state, tx_frames),
+	NUMBER_FIELD(rail_state, tx_bytes),
+	NUMBER_FIELD(rail_state, rx_frames),
+	NUMBER_FIELD(rail_state, rx_bytes),
+	NUMBER_FIELD(rail_state, resent_frames),
+	NUMBER_FIELD(rail_state, missed_frames),
+	ENUM_FIELD(rail_state, fault, rail_fault_names),
+	{ 0 },
+};
+
+const struct field cable_fields[] = {
+	TEXT_FIELD(cable_state, name),
+	TEXT_FIELD(cable_state, peer_name),
+	TEXT_FIELD(cable_state, peer_ipv4),
+	TEXT_FIELD(cable_state, peer_guid),
+	ENUM_FIELD(cable_state, state, cable_status_names),
+	BOOL_FIELD(cable_state, peer_outdated),
+	NUMBER_FIELD(cable_state, lane_gbps),
+	NUMBER_FIELD(cable_state, rx_lanes),
+	NUMBER_FIELD(cable_state, tx_lanes),
+	TEXT_FIELD(cable_state, ring_users),
+	ENUM_FIELD(cable_state, rail_shortage, rail_shortage_names),
+	TEXT_FIELD(cable_state, network_interface),
+	ENUM_FIELD(cable_state, network_use, network_use_names),
+	ENUM_FIELD(cable_state, peer_network_use, network_use_names),
+	ARRAY_FIELD(cable_state, rails, rail_count, rail_fields),
+	{ 0 },
+};
+
+const struct field bus_fields[] = {
+	BOOL_FIELD(bus_state, is_visible),
+	BOOL_FIELD(bus_state, has_controller),
+	TEXT_FIELD(bus_state, unbound_controller),
+	BOOL_FIELD(bus_state, xdomain_off),
+	ARRAY_FIELD(bus_state, cables, cable_count, cable_fields),
+	{ 0 },
+};

@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 #define MAX_CABLES 64
 #define MAX_RAILS 8
@@ -123,6 +123,8 @@ struct bus_state {
 	size_t cable_count;
 	struct cable_state cables[MAX_CABLES];
 };
+
+extern const struct field cable_fields[], bus_fields[];
 
 void bus_read(const char *root, struct bus_state *bus);
 

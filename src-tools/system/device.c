@@ -79,3 +79,11 @@ void device_read(const char *root, struct device_state *device)
 		}
 	}
 }
+
+const struct field device_fields[] = {
+	TEXT_FIELD(device_state, name),		  TEXT_FIELD(device_state, guid),
+	TEXT_FIELD(device_state, node),		  TEXT_FIELD(device_state, node_number),
+	TEXT_FIELD(device_state, interface),	  TEXT_FIELD(device_state, ipv4),
+	BOOL_FIELD(device_state, port_active),	  NUMBER_FIELD(device_state, gid_index),
+	TEXT_FIELD(device_state, gid_1_taken_by), { 0 },
+};

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #pragma once
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 #define DEVICE_PORT 1
 #define IPV4_GID_INDEX 1
@@ -30,5 +30,7 @@ struct device_state {
 	int gid_index;
 	char gid_1_taken_by[TEXT_SIZE];
 };
+
+extern const struct field device_fields[];
 
 void device_read(const char *root, struct device_state *device);

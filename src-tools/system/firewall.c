@@ -123,3 +123,17 @@ void firewall_read(const struct device_state *device, const struct bus_state *bu
 	free(listings.iptables);
 	json_object_put(listings.nftables);
 }
+
+static const struct field blocked_fields[] = {
+	TEXT_FIELD(blocked_peer, address),
+	NUMBER_FIELD(blocked_peer, port),
+	{ 0 },
+};
+
+const struct field firewall_fields[] = {
+	ENUM_FIELD(firewall_state, blocker, firewall_names),
+	TEXT_FIELD(firewall_state, chain),
+	TEXT_FIELD(firewall_state, zone),
+	ARRAY_FIELD(firewall_state, blocked, blocked_count, blocked_fields),
+	{ 0 },
+};

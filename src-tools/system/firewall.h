@@ -46,6 +46,8 @@ struct firewall_state {
 	struct blocked_peer blocked[16];
 };
 
+extern const struct field firewall_fields[];
+
 /* Reads the running system's rules. With a @pid, tries the ports on which that process listens. */
 void firewall_read(const struct device_state *device, const struct bus_state *bus, pid_t pid,
 		   struct firewall_state *firewall);

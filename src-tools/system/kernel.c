@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -149,3 +148,21 @@ void kernel_read(const char *root, struct kernel_state *state)
 	read_needed_modules(root, state);
 	read_dkms(root, state);
 }
+
+static const struct field one_kernel_fields[] = {
+	TEXT_FIELD(kernel, release),	  TEXT_FIELD(kernel, headers_package),
+	BOOL_FIELD(kernel, is_installed), BOOL_FIELD(kernel, has_headers),
+	BOOL_FIELD(kernel, has_module),	  { 0 },
+};
+
+const struct field kernel_fields[] = {
+	STRUCT_FIELD(kernel_state, running, one_kernel_fields),
+	STRUCT_FIELD(kernel_state, next, one_kernel_fields),
+	BOOL_FIELD(kernel_state, is_too_old),
+	TEXT_FIELD(kernel_state, missing),
+	TEXT_FIELD(kernel_state, replaced),
+	TEXT_FIELD(kernel_state, source_version),
+	TEXT_FIELD(kernel_state, failed_kernel),
+	TEXT_FIELD(kernel_state, first_error),
+	{ 0 },
+};

@@ -3,8 +3,8 @@
 
 /* The installed kernels, and what DKMS has done for them. */
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 /* One installed or running kernel. If there is no such kernel, @release is "". */
 struct kernel {
@@ -36,6 +36,8 @@ struct kernel_state {
 	char failed_kernel[TEXT_SIZE];
 	char first_error[SENTENCE_SIZE];
 };
+
+extern const struct field kernel_fields[];
 
 /* The modules that ours needs, ending with NULL. */
 extern const char *const needed_modules[];

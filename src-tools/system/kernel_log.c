@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <syslog.h>
@@ -63,3 +62,11 @@ void kernel_log_read(const char *root, struct log_state *log)
 			SET_TEXT(log->symbol_error, "%s", ours);
 	}
 }
+
+const struct field log_fields[] = {
+	BOOL_FIELD(log_state, is_readable),
+	BOOL_FIELD(log_state, rejected_key),
+	BOOL_FIELD(log_state, xdomain_refused),
+	TEXT_FIELD(log_state, symbol_error),
+	{ 0 },
+};

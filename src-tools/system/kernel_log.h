@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 #pragma once
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 /**
  * struct log_state - what the kernel has said
@@ -17,6 +17,8 @@ struct log_state {
 	bool xdomain_refused;
 	char symbol_error[SENTENCE_SIZE];
 };
+
+extern const struct field log_fields[];
 
 /* The kernel's log or, in another root, the log that is stored there. Sets errno. */
 FILE *kernel_log_open(const char *root);

@@ -148,3 +148,10 @@ void memlock_read(const char *root, struct memlock_state *memlock)
 		}
 	}
 }
+
+const struct field memlock_fields[] = {
+	BOOL_FIELD(memlock_state, has_pam),	   BOOL_FIELD(memlock_state, has_our_file),
+	BOOL_FIELD(memlock_state, has_exceptions), NUMBER_FIELD(memlock_state, bytes),
+	TEXT_FIELD(memlock_state, file),	   BOOL_FIELD(memlock_state, our_file_was_deleted),
+	TEXT_FIELD(memlock_state, half_raised),	   { 0 },
+};

@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 /* Setup writes both of these files, and the packages remove them when they are purged. */
 #define LOGIN_LIMITS_FILE "/etc/security/limits.d/90-usb4-rdma.conf"
@@ -55,5 +55,7 @@ struct memlock_state {
 	char file[PATH_MAX];
 	char half_raised[TEXT_SIZE];
 };
+
+extern const struct field memlock_fields[];
 
 void memlock_read(const char *root, struct memlock_state *memlock);

@@ -8,7 +8,6 @@
 #include "system/kernel.h"
 #include "system/modprobe.h"
 #include "system/module.h"
-#include "util/macros.h"
 
 #define BLANKS " \t\r"
 
@@ -199,3 +198,28 @@ void modprobe_read(const char *root, struct modprobe_state *state)
 	while ((word = modprobe_next_option(&rest)))
 		take_boot_word(state, word);
 }
+
+static const char *const rule_names[] = {
+	[RULE_NONE] = "none",
+	[RULE_BLACKLIST] = "blacklist",
+	[RULE_INSTALL] = "install",
+	[RULE_OPTIONS] = "options",
+	NULL,
+};
+
+static const struct field rule_fields[] = {
+	ENUM_FIELD(modprobe_rule, kind, rule_names),
+	TEXT_FIELD(modprobe_rule, file),
+	TEXT_FIELD(modprobe_rule, module),
+	TEXT_FIELD(modprobe_rule, words),
+	{ 0 },
+};
+
+const struct field modprobe_fields[] = {
+	STRUCT_FIELD(modprobe_state, blocker, rule_fields),
+	STRUCT_FIELD(modprobe_state, stale, rule_fields),
+	STRUCT_FIELD(modprobe_state, invalid, rule_fields),
+	STRUCT_FIELD(modprobe_state, no_xdomain, rule_fields),
+	BOOL_FIELD(modprobe_state, exclusive),
+	{ 0 },
+};

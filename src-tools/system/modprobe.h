@@ -3,8 +3,8 @@
 
 /* What modprobe.d and the kernel's command line say about the modules that we need. */
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 #define COMMAND_LINE "/proc/cmdline"
 
@@ -38,6 +38,8 @@ struct modprobe_state {
 	struct modprobe_rule no_xdomain;
 	bool exclusive;
 };
+
+extern const struct field modprobe_fields[];
 
 /* Cuts the next option off @rest, or returns NULL. Blanks in double quotes do not end it. */
 char *modprobe_next_option(char **rest);

@@ -6,7 +6,6 @@
 #include "system/sysfs.h"
 
 #define MODULE_DIRECTORY "/sys/module/" MODULE_NAME
-#define FIRST_VERSION "0.4"
 
 static void find_first(const char *root, const char *kernel, const char *pattern,
 		       char path[PATH_MAX])
@@ -68,8 +67,44 @@ bool module_is_current(const struct module_state *module)
 	       !strcmp(module->build.source_hash, module->file.build.source_hash);
 }
 
-bool module_is_old(const struct module_state *module)
-{
-	return module->is_foreign ||
-	       (module->is_loaded && strverscmp(module->build.version, FIRST_VERSION) < 0);
-}
+static const char *const flaw_names[] = {
+	[MODULE_INTACT] = "none",
+	[MODULE_DAMAGED] = "damaged",
+	[MODULE_WRONG_XZ_CHECK] = "wrong-check",
+	[MODULE_SIGNED_AFTER_COMPRESSION] = "signed-outside",
+	NULL,
+};
+
+static const struct field build_fields[] = {
+	TEXT_FIELD(module_build, version),
+	TEXT_FIELD(module_build, source_hash),
+	{ 0 },
+};
+
+static const struct field file_fields[] = {
+	TEXT_FIELD(module_file, path),
+	ENUM_FIELD(module_file, flaw, flaw_names),
+	STRUCT_FIELD(module_file, build, build_fields),
+	TEXT_FIELD(module_file, signer),
+	{ 0 },
+};
+
+static const char *const condition_names[] = {
+	[STATE_VALID] = "sound",
+	[STATE_DAMAGED] = "damaged",
+	[STATE_FROM_LATER_RELEASE] = "later",
+	[STATE_NEEDS_ROOT] = "hidden",
+	NULL,
+};
+
+const struct field module_fields[] = {
+	TEXT_FIELD(module_state, kernel),
+	STRUCT_FIELD(module_state, file, file_fields),
+	BOOL_FIELD(module_state, is_loaded),
+	STRUCT_FIELD(module_state, build, build_fields),
+	BOOL_FIELD(module_state, was_verified),
+	BOOL_FIELD(module_state, exclusive),
+	BOOL_FIELD(module_state, is_foreign),
+	ENUM_FIELD(module_state, setup_file, condition_names),
+	{ 0 },
+};

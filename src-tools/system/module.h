@@ -32,6 +32,8 @@ struct module_state {
 	enum state_condition setup_file;
 };
 
+extern const struct field module_fields[];
+
 /* Where modprobe finds a module, or "". */
 void module_locate(const char *root, const char *kernel, const char *name, char path[PATH_MAX]);
 
@@ -39,5 +41,3 @@ void module_read_file(const char *root, const char *kernel, struct module_file *
 void module_read(const char *root, struct module_state *module);
 
 bool module_is_current(const struct module_state *module);
-/* Whether thunderbolt-ibverbs 0.3 or earlier is loaded, or a fork of that with our name. */
-bool module_is_old(const struct module_state *module);

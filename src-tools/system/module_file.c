@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <openssl/cms.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "system/elf_file.h"

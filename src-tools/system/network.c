@@ -93,3 +93,18 @@ void network_read(const char *root, const struct device_state *device, const str
 	if (!*root)
 		find_taken_address(device, network);
 }
+
+static const struct field route_fields[] = {
+	TEXT_FIELD(peer_route, peer),
+	TEXT_FIELD(peer_route, interface),
+	BOOL_FIELD(peer_route, is_overruled),
+	{ 0 },
+};
+
+const struct field network_fields[] = {
+	BOOL_FIELD(network_state, has_routes),
+	ARRAY_FIELD(network_state, routes, route_count, route_fields),
+	TEXT_FIELD(network_state, taken_address),
+	TEXT_FIELD(network_state, taken_by),
+	{ 0 },
+};

@@ -37,5 +37,7 @@ struct network_state {
 	char taken_by[TEXT_SIZE];
 };
 
+extern const struct field network_fields[];
+
 void network_read(const char *root, const struct device_state *device, const struct bus_state *bus,
 		  struct network_state *network);

@@ -138,3 +138,21 @@ void program_getenv(pid_t pid, const char *name, char value[PATH_MAX])
 		    variables.bytes[at + strlen(name)] == '=')
 			path_format(value, "%s", variables.bytes + at + strlen(name) + 1);
 }
+
+const struct field program_fields[] = {
+	BOOL_FIELD(program_state, is_known),
+	NUMBER_FIELD(program_state, pid),
+	BOOL_FIELD(program_state, is_container),
+	BOOL_FIELD(program_state, has_other_network),
+	BOOL_FIELD(program_state, is_privileged),
+	BOOL_FIELD(program_state, ignores_memlock),
+	NUMBER_FIELD(program_state, memlock),
+	BOOL_FIELD(program_state, has_dev),
+	BOOL_FIELD(program_state, has_node),
+	BOOL_FIELD(program_state, node_is_private),
+	BOOL_FIELD(program_state, can_open),
+	BOOL_FIELD(program_state, is_disposable),
+	TEXT_FIELD(program_state, service),
+	NUMBER_FIELD(program_state, hard_memlock),
+	{ 0 },
+};

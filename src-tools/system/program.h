@@ -41,6 +41,8 @@ struct program_state {
 	bool can_open;
 };
 
+extern const struct field program_fields[];
+
 /* @root is the process's root directory. @pid is 0 for ourselves or for a tree. */
 void program_read(const char *root, pid_t pid, const struct device_state *device,
 		  struct program_state *program);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -81,3 +80,29 @@ void providers_read(const char *root, pid_t pid, struct provider_state *state)
 		state->library_count++;
 	}
 }
+
+static const struct field library_fields[] = {
+	TEXT_FIELD(library, path),
+	TEXT_FIELD(library, release),
+	NUMBER_FIELD(library, suffix),
+	TEXT_FIELD(library, config_dir),
+	TEXT_FIELD(library, provider),
+	ENUM_FIELD(library, state, library_state_names),
+	{ 0 },
+};
+
+static const struct field library_use_fields[] = {
+	STRUCT_FIELD(library_use, library, library_fields),
+	BOOL_FIELD(library_use, is_main),
+	BOOL_FIELD(library_use, is_packaged),
+	BOOL_FIELD(library_use, is_users),
+	TEXT_FIELD(library_use, suffixes),
+	{ 0 },
+};
+
+const struct field provider_fields[] = {
+	BOOL_FIELD(provider_state, has_package),
+	BOOL_FIELD(provider_state, is_unloaded),
+	ARRAY_FIELD(provider_state, libraries, library_count, library_use_fields),
+	{ 0 },
+};

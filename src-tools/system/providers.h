@@ -4,7 +4,7 @@
 /* The copies of libibverbs that programs get, and the providers beside them. */
 
 #include "system/libibverbs.h"
-#include "util/text.h"
+#include "util/fields.h"
 
 #define MAX_LIBRARIES 32
 
@@ -37,6 +37,8 @@ struct provider_state {
 	size_t library_count;
 	struct library_use libraries[MAX_LIBRARIES];
 };
+
+extern const struct field provider_fields[];
 
 /* @root is the process's root directory. @pid is 0 for ourselves or for a tree. */
 void providers_read(const char *root, pid_t pid, struct provider_state *state);

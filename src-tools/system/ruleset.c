@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <arpa/inet.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "system/ruleset.h"

@@ -91,3 +91,59 @@ void secure_boot_read(const char *root, const struct module_state *module,
 			    efi_read_keys(root, "dbx", EFI_IMAGE_SECURITY, &signer).has_ours;
 	state->request = read_request(root, &signer);
 }
+
+static const char *const mode_names[] = {
+	[BOOT_LEGACY] = "legacy",
+	[BOOT_SECURE_BOOT_OFF] = "off",
+	[BOOT_SETUP_MODE] = "setup",
+	[BOOT_VALIDATION_DISABLED] = "validation-disabled",
+	[BOOT_WITHOUT_SHIM] = "no-shim",
+	[BOOT_THROUGH_SHIM] = "shim",
+	NULL,
+};
+
+static const char *const key_state_names[] = {
+	[KEY_COMPLETE] = "complete",
+	[KEY_ABSENT] = "absent",
+	[KEY_HALF] = "half",
+	[KEY_BAD_CERTIFICATE] = "bad-certificate",
+	[KEY_UNCLEAR] = "unclear",
+	[KEY_NEEDS_ROOT] = "hidden",
+	NULL,
+};
+
+static const char *const request_names[] = {
+	[REQUEST_NONE] = "none",       [REQUEST_UNKNOWN] = "unknown", [REQUEST_PENDING] = "pending",
+	[REQUEST_IGNORED] = "ignored", [REQUEST_MISSED] = "missed",   NULL,
+};
+
+/* The certificate's name is left out, since it is often the host's or a person's. */
+static const struct field certificate_fields[] = {
+	TEXT_FIELD(certificate, serial),
+	{ 0 },
+};
+
+static const struct field key_fields[] = {
+	ENUM_FIELD(signing_key, state, key_state_names),
+	BOOL_FIELD(signing_key, has_certificate),
+	BOOL_FIELD(signing_key, has_passphrase),
+	TEXT_FIELD(signing_key, private_path),
+	TEXT_FIELD(signing_key, certificate_path),
+	TEXT_FIELD(signing_key, unclear_file),
+	STRUCT_FIELD(signing_key, certificate, certificate_fields),
+	{ 0 },
+};
+
+const struct field secure_boot_fields[] = {
+	BOOL_FIELD(secure_boot_state, is_enforced),
+	ENUM_FIELD(secure_boot_state, mode, mode_names),
+	BOOL_FIELD(secure_boot_state, uses_sbctl),
+	STRUCT_FIELD(secure_boot_state, key, key_fields),
+	TEXT_FIELD(secure_boot_state, signer_file),
+	BOOL_FIELD(secure_boot_state, is_altered),
+	BOOL_FIELD(secure_boot_state, is_enrolled),
+	BOOL_FIELD(secure_boot_state, is_in_db),
+	BOOL_FIELD(secure_boot_state, is_revoked),
+	ENUM_FIELD(secure_boot_state, request, request_names),
+	{ 0 },
+};

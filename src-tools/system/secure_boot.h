@@ -44,6 +44,8 @@ struct secure_boot_state {
 	enum enrollment_request request;
 };
 
+extern const struct field secure_boot_fields[];
+
 bool secure_boot_is_enforced(const char *root);
 void secure_boot_read(const char *root, const struct module_state *module,
 		      struct secure_boot_state *state);

@@ -2,7 +2,6 @@
 /* The lines that a bundle takes from the logs of DKMS and of the installer. */
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cmd/bundle/items.h"
 #include "cmd/bundle/output.h"

@@ -2,7 +2,6 @@
 /* usb4-rdma doctor --fix: applies the safe fixes. */
 #include <err.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* DKMS does not rebuild an initramfs, so an earlier module in one is loaded at every boot. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

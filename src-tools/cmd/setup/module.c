@@ -121,17 +121,14 @@ static int unload_if_stale(const struct module_state *module)
 
 	if (!module->is_loaded)
 		return 0;
-	modprobe_read("", &modprobe);
-	if (module_is_current(module) && !module->is_foreign)
-		return module->exclusive == modprobe.exclusive ?
-			       0 :
-			       unload("the module is loaded with other options");
-	if (!module_is_old(module))
+	if (predecessor_needs_reboot(module))
+		return STEP_REBOOT;
+	if (!module_is_current(module))
 		return unload("another build of the module is loaded");
-	/* Unloading version 0.3 is reported to hang this host or the peer. */
-	report("thunderbolt-ibverbs %s is still loaded, and is safely replaced only by a reboot",
-	       module->build.version);
-	return STEP_REBOOT;
+	modprobe_read("", &modprobe);
+	return module->exclusive == modprobe.exclusive ?
+		       0 :
+		       unload("the module is loaded with other options");
 }
 
 int module_load(struct setup *setup)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* With a request pending and no MokManager beside it, shim fails at every boot. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,6 @@
 /* DKMS cannot ask for its key's passphrase, but the kernel's sign-file reads KBUILD_SIGN_PIN. */
 #include <openssl/pem.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cmd/setup/steps.h"

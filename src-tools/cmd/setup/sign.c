@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* DKMS installs a module that it could not sign, and never signs one again by itself. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/setup/steps.h"

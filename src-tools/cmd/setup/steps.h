@@ -58,6 +58,9 @@ int require_check(const struct facts *facts, const char *id);
 /* Fails with what doctor says of the check @id, or of the one that keeps that from running. */
 int fail_with_cause_of(struct setup *setup, const char *id);
 
+/* Says so, if thunderbolt-ibverbs 0.3 is loaded. */
+bool predecessor_needs_reboot(const struct module_state *module);
+
 /* Keeps a copy of a file below /var/backups/usb4-rdma, and names it in @backup. */
 int back_up(const char *path, char backup[PATH_MAX]);
 

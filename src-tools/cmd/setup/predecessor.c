@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Retires what users of thunderbolt-ibverbs 0.3 had to put in place by hand. */
+/* Replaces thunderbolt-ibverbs 0.3, and retires what its users had to put in place by hand. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -11,8 +11,7 @@
 #include "cmd/provider/provider.h"
 #include "cmd/setup/steps.h"
 #include "system/modprobe.h"
-#include "system/module.h"
-#include "util/macros.h"
+#include "system/predecessor.h"
 #include "util/process.h"
 #include "util/report.h"
 
@@ -76,7 +75,7 @@ static bool copy_without_old_options(const char *text, FILE *copy)
 			continue;
 		}
 		changed = true;
-		fputs("# usb4-rdma setup removed options of thunderbolt-ibverbs 0.3 here.\n", copy);
+		fputs("# usb4-rdma setup removed options of " PREDECESSOR " here.\n", copy);
 		if (*known)
 			fprintf(copy, "options " MODULE_NAME "%s\n", known);
 	}
@@ -157,4 +156,13 @@ int leftovers_retire(struct setup *setup)
 		if (retire_options(setup, path))
 			return -1;
 	return retire_providers();
+}
+
+/* Unloading it is reported to hang this host or the peer. */
+bool predecessor_needs_reboot(const struct module_state *module)
+{
+	if (predecessor_is_loaded(module))
+		report("thunderbolt-ibverbs %s is still loaded, and is safely replaced only by a reboot",
+		       module->build.version);
+	return predecessor_is_loaded(module);
 }
