@@ -159,6 +159,18 @@ def test_no_section_that_hung_or_crashed_passes_for_healthy(tree, tmp_path, end)
         assert done.stdout.splitlines()[-1].startswith("Not checked: "), section
 
 
+@pytest.mark.parametrize(("way", "prefix"), [("sudo", "sudo "), ("doas", "doas "), ("none", "")])
+def test_each_step_of_a_fix_becomes_root_as_that_host_does(tree, tmp_path, way, prefix):
+    tree.change({f"{SERVICE}/usb4_rdma/state": "duplicate-id"})
+    files = unpack(collect(tree))
+    facts = json.loads(files["facts.json"])
+    facts["host"]["way_to_root"] = way
+    pack(tmp_path / "other", {**files, "facts.json": json.dumps(facts)})
+    fix = doctor("--bundle", tmp_path / "other")["link.handshake"].fix
+    assert fix.startswith(f"systemd-id128 new | {prefix}tee /etc/machine-id && {prefix}rm ")
+    assert fix.endswith(f" && {prefix}usb4-rdma setup")
+
+
 def test_dash_is_standard_output(tree, tmp_path):
     done = subprocess.run([program(), "bundle", "--root", tree.path, "-o-"], cwd=tmp_path,
                           capture_output=True, check=True)

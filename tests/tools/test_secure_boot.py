@@ -57,7 +57,7 @@ def assert_works_under_lockdown(host):
     assert "PORT_ACTIVE" in host.run("ibv_devinfo", user="user").stdout
 
 
-def test_nothing_is_queued_without_mok_manager_and_each_failed_visit_is_named(layer, machine):
+def test_nothing_is_queued_without_mok_manager_and_a_failed_visit_is_reported(layer, machine):
     manager = machine.esp / "EFI/BOOT/mmx64.efi"
     kept = manager.rename(machine.esp.parent / manager.name)
     with boot(layer, machine) as lab:
@@ -76,8 +76,8 @@ def test_nothing_is_queued_without_mok_manager_and_each_failed_visit_is_named(la
         host.power_on()
         host.serial.expect(COUNTDOWN)
         host.wait_booted()
-        assert "its countdown ran out" in host.run(NOTE, user="user").stdout
-        assert "its countdown ran out" in setup(host, 1)
+        assert "the screen was missed" in host.run(NOTE, user="user").stdout
+        assert "the screen was missed" in setup(host, 1)
         assert "was missed" in cause(host, "secureboot.request").summary
         assert host.run("mokutil --list-new").stdout == ""
 

@@ -77,8 +77,8 @@ def test_from_nothing_and_without_a_cable(host: Host) -> None:
     host.run(f"rmmod {MODULE} && rm -r {LIMITS} /var/lib/usb4-rdma")
     output = host.run("usb4-rdma setup").stdout
     assert [line.split()[0] for line in output.splitlines()] == [
-        "memlock", "signature", "module", "interface", "device", "loopback", "cables"]
-    assert "plug a USB4 cable" in output
+        "memlock", "signature", "module", "interface", "device", "loopback", "cables", "cables"]
+    assert "fix: Plug a USB4 or Thunderbolt cable" in output
     assert_ready(host)
     assert host.run("ulimit -l", user="user").stdout == "unlimited\n"
 
@@ -91,7 +91,7 @@ def test_brings_a_renamed_device_and_interface_up(host: Host) -> None:
     finally:
         host.run(f"rmmod {MODULE} && modprobe {MODULE}")
     assert "other0 is up" in output
-    assert "rocep200s0f5 with an active port" in output
+    assert "can open and query rocep200s0f5" in output
 
 
 def test_without_ipv6(host: Host) -> None:
@@ -103,25 +103,22 @@ def test_without_ipv6(host: Host) -> None:
         host.run("sysctl net.ipv6.conf.default.disable_ipv6=0")
 
 
-def test_describes_each_state_of_a_cable(host: Host) -> None:
-    advice = {"connected": "peer 169.254.1.2, rails: 2", "connecting": "still connecting",
-              "no-rings": "no free DMA ring", "looped": "both ends", "duplicate-id": "machine-id",
-              "incompatible": "upgrade this host", "": "has not loaded the driver"}
-    script = f"mount -t tmpfs none {BUS}"
-    for number, state in enumerate(advice):
+def test_lists_each_cable_and_gives_doctors_advice(host: Host) -> None:
+    script = f"""mount -t tmpfs none {BUS}; mkdir -p {BUS}/devices/domain0
+        echo DEVTYPE=thunderbolt_domain >{BUS}/devices/domain0/uevent"""
+    for number, state in enumerate(["connected", "looped"]):
         script += f"""
             mkdir -p {BUS}/devices/{number}-2; cd {BUS}/devices/{number}-2
-            echo DEVTYPE=thunderbolt_xdomain >uevent; printf "far\\033" >device_name"""
-        if state:
-            script += f"""
-                mkdir -p ../{number}-2.1; cd ../{number}-2.1; echo usb4rdma >key
-                mkdir usb4_rdma usb4_rdma_rail0 usb4_rdma_rail1
-                echo working | tee usb4_rdma_rail0/state >usb4_rdma_rail1/state
-                echo {state} >usb4_rdma/state; echo 169.254.1.2 >usb4_rdma/peer_ipv4"""
+            echo DEVTYPE=thunderbolt_xdomain >uevent; printf "far\\033" >device_name
+            mkdir -p ../{number}-2.1; cd ../{number}-2.1; echo usb4rdma >key
+            mkdir usb4_rdma usb4_rdma_rail0 usb4_rdma_rail1
+            echo working | tee usb4_rdma_rail0/state >usb4_rdma_rail1/state
+            echo {state} >usb4_rdma/state; echo 169.254.1.2 >usb4_rdma/peer_ipv4"""
     output = host.run(setup_after(script)).stdout
-    for number, text in enumerate(advice.values()):
-        [line] = (line for line in output.splitlines() if f"{number}-2 to far?: " in line)
-        assert text in line
+    assert [line.split(maxsplit=1)[1] for line in output.splitlines() if line.startswith("cables")
+            ] == ["0-2 to far?: connected, peer 169.254.1.2, rails: 2", "1-2 to far?: looped",
+                  "cable 1-2 to far?: both ends are in this host",
+                  "fix: Plug one end into the other host."]
 
 
 @pytest.mark.parametrize(("preparation", "step", "cause"), [
@@ -133,7 +130,7 @@ def test_describes_each_state_of_a_cable(host: Host) -> None:
                  'echo {\\"schema\\":2} >/var/lib/usb4-rdma/setup.json',
                  "state", "from a later release", id="later state"),
     pytest.param("mount -t tmpfs none /etc/libibverbs.d",
-                 "device", "usb4-rdma-provider", id="no provider"),
+                 "device", "usb4-rdma provider install", id="no provider"),
 ])
 def test_failure_names_step_and_cause(host: Host, preparation: str, step: str, cause: str) -> None:
     assert cause in failure(host, setup_after(preparation), step)

@@ -184,7 +184,7 @@ def test_request_that_came_to_nothing_is_queued_again_only_when_asked(lab):
     assert "shim did not" in scene.setup(1, reboot)
     scene.mok_new.unlink()
     assert "was withdrawn" in scene.setup(1)
-    assert "sudo usb4-rdma setup --enroll" in scene.setup(1, reboot)
+    assert "usb4-rdma setup --enroll" in scene.setup(1, reboot)
     assert password not in scene.host.run(f"cat {STATE}").stdout
     assert len(scene.calls()) == 2
 
@@ -208,7 +208,7 @@ def test_request_that_came_to_nothing_is_queued_again_only_when_asked(lab):
     ({}, "rm /var/lib/dkms/mok.pub", "would overwrite /var/lib/dkms/mok.key"),
     ({}, framework("mok_certificate=/typo.der"), "/typo.der is missing"),
     ({}, "truncate -s 300 /var/lib/dkms/mok.pub", "not a certificate in DER"),
-    ({}, framework("mok_certificate=$(cat /etc/name)"), "plain paths in /etc/dkms/framework.conf"),
+    ({}, framework("mok_certificate=$(cat /etc/name)"), "/etc/dkms/framework.conf computes"),
     ({}, os_release("ID=ubuntu"), "apt install shim-signed"),
 ], ids=lambda value: value[:30] if isinstance(value, str) else "")
 def test_dead_end_is_explained_and_nothing_is_queued_or_built(lab, variables, preparation, message):
@@ -226,8 +226,14 @@ def test_revoked_key(lab, ours):
 def test_enrolled_key_that_the_kernel_does_not_trust(lab, ours):
     garbled = signature_lists(b"vendor") + b"\xff" * 40
     scene = Scene(lab, MokListRT=garbled, MokListRT1=signature_lists(ours))
-    assert "is enrolled, yet the kernel rejects" in scene.setup(1)
+    assert "is enrolled, yet the kernel has rejected" in scene.setup(1)
     assert scene.calls() == []
+
+
+def test_key_in_db_that_the_kernel_does_not_trust(lab, ours):
+    db = signature_lists(ours)
+    assert "only in the firmware's db" in Scene(lab, db=db, MokListRT=None).setup(1)
+    printed_password(Scene(lab, db=db).setup(REBOOT_NEEDED))
 
 
 def test_firmware_that_drops_the_request(lab):
