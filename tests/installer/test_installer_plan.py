@@ -386,6 +386,7 @@ def test_help_names_the_options_of_the_manual(script: Path) -> None:
 @pytest.mark.parametrize(("system", "kernel"), [
     ("ubuntu-24.04", "6.14.0-35-generic"), ("alma-10", "6.12.0-55.el10.x86_64"),
     ("cachyos", "6.17.9-2-cachyos")])
+@pytest.mark.needs_lab
 def test_every_shell_plans_alike_from_a_pipe(script: Path, root: Path, shell: str, system: str,
                                              kernel: str) -> None:
     expected = plan(script, make_tree(root, system, kernel)).text
@@ -394,6 +395,7 @@ def test_every_shell_plans_alike_from_a_pipe(script: Path, root: Path, shell: st
 
 
 @pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.needs_lab
 def test_download_that_was_cut_short_runs_nothing(script: Path, shell: str) -> None:
     text = script.read_bytes().rstrip()
 
@@ -408,6 +410,7 @@ def test_download_that_was_cut_short_runs_nothing(script: Path, shell: str) -> N
         assert traced_commands(length) == [], length
 
 
+@pytest.mark.needs_lab
 def test_joined_program_has_no_unset_or_unused_variable(script: Path) -> None:
     program = script.read_text().split("END_OF_PROGRAM")[1].partition("\n")[2]
     cache.tool("shellcheck", "--shell=sh", "--include=SC2034,SC2154", "-", stdin=program)

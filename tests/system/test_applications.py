@@ -8,8 +8,9 @@ from tests.support.product_hosts import DEVICE, INTERFACE, check_cases
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quiet_log")]
 
 
-@pytest.mark.parametrize("case", ["ds4-uc", "ds4-rc", "ds4-roce", "jaccl", "llama-rpc",
-                                  "llama-long-computation", "nccl", "gufo-windows", "gufo-dma-buf"])
+@pytest.mark.parametrize("case", [
+    pytest.param("ds4-uc", marks=pytest.mark.sample), "ds4-rc", "ds4-roce", "jaccl", "llama-rpc",
+    "llama-long-computation", "nccl", "gufo-windows", "gufo-dma-buf"])
 def test_pattern(lab, programs, case):
     for host in lab.hosts:
         host.run("chmod 666 /dev/udmabuf")

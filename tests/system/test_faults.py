@@ -130,6 +130,7 @@ class TestFaults:
 
 
 @pytest.mark.usefixtures("quiet_log")
+@pytest.mark.sample
 class TestBehindAnIommu:
     LAB = {"iommu": True, "cables": 1}
 

@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quiet_log")]
 USUAL_LIMIT = "prlimit --memlock=8388608"
 
 
+@pytest.mark.sample
 def test_queues_count_against_memlock(lab, programs):
     check_cases(*lab.hosts, f"{programs}/memlock --case 'charge-*'")
 

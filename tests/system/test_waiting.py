@@ -59,7 +59,7 @@ def test_few_rnr_retries_outlast_a_late_receiver(lab, programs):
     assert "ok " in run_pair(*lab.hosts, f"{programs}/semantics --case rc-rnr-retry-3-late")
 
 
-@pytest.mark.parametrize("kind", ["rc", "uc", "srq"])
+@pytest.mark.parametrize("kind", [pytest.param("rc", marks=pytest.mark.sample), "uc", "srq"])
 def test_slow_receiver_is_not_flooded(lab, programs, kind):
     server, client = run_case(lab, programs, f"{kind}-slow-receiver")
     ratio = client["rdma_tx_bytes"] / server["rdma_rx_bytes"]

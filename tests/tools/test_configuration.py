@@ -34,6 +34,7 @@ def modprobe_blacklists(tree):
     (f"Blacklist {MODULE}\n", False),
     (f"blacklist {MODULE}2\nblacklist thunderbolt\n", False),
 ])
+@pytest.mark.needs_lab
 def test_blacklist_counts_as_for_modprobe_and_the_fix_ends_it(tree, text, counts):
     tree.change({CONF: text})
     assert modprobe_blacklists(tree) == counts

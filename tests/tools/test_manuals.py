@@ -56,6 +56,7 @@ def zsh(line):
 
 
 @pytest.mark.parametrize("shell", [bash, fish, zsh])
+@pytest.mark.needs_lab
 def test_completion(shell):
     assert re.findall(r"^  (\w+) ", run("--help").stdout, re.MULTILINE) == VERBS
     assert {"setup", "status"} <= set(re.findall(r"\w+", shell("usb4-rdma s")))

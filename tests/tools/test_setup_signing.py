@@ -139,6 +139,7 @@ def test_only_our_own_request_is_withdrawn(lab, ours, other):
     assert scene.mok_new.exists()
 
 
+@pytest.mark.sample
 def test_request_that_0_4_0_has_stored_is_taken_up(lab):
     scene = Scene(lab)
     scene.setup(REBOOT_NEEDED)
