@@ -47,6 +47,10 @@ void root_choose(char root[PATH_MAX], const char *directory)
 	path_make_absolute(root, directory);
 	for (length = strlen(root); length && root[length - 1] == '/';)
 		root[--length] = '\0';
+	/* Readers take a file that they cannot reach for one that is absent. */
+	errno = root_resolve(root, "/", (char[PATH_MAX]){ 0 });
+	if (errno)
+		err(EXIT_FAILURE, "cannot look into %s, which needs /proc and openat2", directory);
 }
 
 int root_open(const char *root, const char *path, int flags)

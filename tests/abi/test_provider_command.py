@@ -127,6 +127,11 @@ def test_links_in_another_root_do_not_lead_out(run):
         rmdir /mnt/outside; cd /mnt/root/mnt/outside; ls usb4_rdma.driver {NAME}""")
 
 
+def test_another_root_without_our_proc_is_refused(run):
+    assert "needs /proc" in run(f"""{OTHER_ROOT}; mount -t tmpfs none /proc
+        usb4-rdma doctor --root /mnt/root""", 1)
+
+
 def test_root_writes_only_through_its_own_links(run):
     links = "mkdir /mnt/target; ln -s target /mnt/inner; ln -s /mnt/inner /mnt/outer"
     build = "usb4-rdma provider build --output /mnt/outer/new"

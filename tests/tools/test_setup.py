@@ -83,6 +83,18 @@ def test_from_nothing_and_without_a_cable(host: Host) -> None:
     assert host.run("ulimit -l", user="user").stdout == "unlimited\n"
 
 
+def test_loads_what_programs_need(host: Host) -> None:
+    host.run("rmmod rdma_ucm ib_uverbs && usb4-rdma setup && ls /sys/module/rdma_ucm")
+    assert_ready(host)
+
+
+def test_older_provider_that_works_gets_a_note(host: Host) -> None:
+    provider = "/usr/lib/x86_64-linux-gnu/libibverbs/libusb4_rdma-rdmav34.so"
+    output = host.run(setup_after(f"""LC_ALL=C sed 's/{VERSION}/0.0.1/g' {provider} >/tmp/old.so
+        mount --bind /tmp/old.so {provider}""")).stdout
+    assert "is from an earlier release" in output and "bytes intact" in output
+
+
 def test_brings_a_renamed_device_and_interface_up(host: Host) -> None:
     host.run("ip link set usb4rdma0 down && ip link set usb4rdma0 name other0 && "
              "rdma dev set usb4_rdma0 name rocep200s0f5")

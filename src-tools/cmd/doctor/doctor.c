@@ -81,11 +81,14 @@ static void list_checks(bool as_json)
 
 static void ensure_visible(long pid)
 {
-	if (!access(PATH("/proc/%ld/root/", pid), F_OK))
-		return;
-	if (errno == ENOENT)
-		errx(EXIT_FAILURE, "there is no process %ld", pid);
-	errx(EXIT_FAILURE, "looking at process %ld needs root", pid);
+	const char *root = PATH("/proc/%ld/root/", pid);
+
+	if (access(root, F_OK))
+		errx(EXIT_FAILURE,
+		     errno == ENOENT ? "there is no process %ld" :
+				       "looking at process %ld needs root",
+		     pid);
+	root_choose((char[PATH_MAX]){ 0 }, root);
 }
 
 static struct facts *get_facts(const struct request *request)

@@ -14,7 +14,8 @@ int interface_bring_up(struct setup *setup)
 
 	device_read("", &device);
 	if (!*device.name || !*device.interface)
-		return fail_with_cause_of(setup, "net.namespace");
+		return fail_with_cause_of(setup, "net.namespace",
+					  "the device is not in this namespace");
 	if (run_command(ARGV(USB4_RDMA_NET_HELPER, "up", device.interface), 0))
 		return -1;
 	/* No event tells the driver of a change to --no-exclusive. */

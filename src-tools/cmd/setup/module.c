@@ -23,7 +23,7 @@ enum operation {
 };
 
 /* Returns 0 or an errno value. */
-static int operate(enum operation operation)
+static int operate(enum operation operation, const char *name)
 {
 	struct kmod_ctx *kmod = kmod_new(NULL, NULL);
 	struct kmod_module *module;
@@ -32,7 +32,7 @@ static int operate(enum operation operation)
 	if (!kmod)
 		return ENOMEM;
 	kmod_set_log_priority(kmod, LOG_CRIT);
-	result = kmod_module_new_from_name(kmod, MODULE_NAME, &module);
+	result = kmod_module_new_from_name(kmod, name, &module);
 	if (!result) {
 		if (operation == PROBE)
 			result = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
@@ -52,7 +52,7 @@ bool module_signature_is_accepted(void)
 	int error;
 
 	module_read("", &module);
-	error = operate(module.is_loaded ? INSERT_AGAIN : PROBE);
+	error = operate(module.is_loaded ? INSERT_AGAIN : PROBE, MODULE_NAME);
 	return error != EKEYREJECTED && error != ENOKEY && error != EPERM;
 }
 
@@ -107,7 +107,7 @@ static int unload(const char *reason)
 		       reason, remote, device.interface);
 		return STEP_REBOOT;
 	}
-	error = operate(REMOVE);
+	error = operate(REMOVE, MODULE_NAME);
 	if (error)
 		return report_failure("%s, and cannot be unloaded: %s.\nReboot.", reason,
 				      strerror(error));
@@ -142,12 +142,13 @@ int module_load(struct setup *setup)
 		return STEP_REBOOT;
 	}
 	if (!*module.file.path)
-		return fail_with_cause_of(setup, "dkms.running");
+		return fail_with_cause_of(setup, "dkms.running",
+					  "the module is not built for the running kernel");
 	result = unload_if_stale(&module);
 	if (result)
 		return result;
 
-	result = operate(PROBE);
+	result = operate(PROBE, MODULE_NAME);
 	if (result)
 		return explain_load_error(result, module.kernel);
 	module_read("", &module);
@@ -155,6 +156,9 @@ int module_load(struct setup *setup)
 		return report_failure("an 'install' command in modprobe.d keeps " MODULE_NAME
 				      " from loading.\n"
 				      "To see it: modprobe --show-depends " MODULE_NAME);
+	/* As at boot. Later steps say what is missing if this fails. */
+	operate(PROBE, "ib_uverbs");
+	operate(PROBE, "rdma_ucm");
 	report(MODULE_NAME " %s is loaded", module.build.version);
 	return 0;
 }

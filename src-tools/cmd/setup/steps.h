@@ -55,8 +55,8 @@ int cables_describe(struct setup *setup);
 /* Runs one of doctor's checks, on no more @facts than it reads. Fails if the check does. */
 int require_check(const struct facts *facts, const char *id);
 
-/* Fails with what doctor says of the check @id, or of the one that keeps that from running. */
-int fail_with_cause_of(struct setup *setup, const char *id);
+/* Fails with the cause that doctor finds for the check @id or, if it finds none, with @problem. */
+int fail_with_cause_of(struct setup *setup, const char *id, const char *problem);
 
 /* Says so, if thunderbolt-ibverbs 0.3 is loaded. */
 bool predecessor_needs_reboot(const struct module_state *module);

@@ -25,15 +25,15 @@ int require_check(const struct facts *facts, const char *id)
 	return result;
 }
 
-int fail_with_cause_of(struct setup *setup, const char *id)
+int fail_with_cause_of(struct setup *setup, const char *id, const char *problem)
 {
-	const struct finding *finding;
+	const char *cause;
 
 	if (!setup->diagnosis.count)
 		diagnose_this_host(&setup->diagnosis);
-	finding = diagnosis_find(&setup->diagnosis, id);
-	return fail_with(finding->cause ? diagnosis_find(&setup->diagnosis, finding->cause) :
-					  finding);
+	cause = diagnosis_find(&setup->diagnosis, id)->cause;
+	return cause ? fail_with(diagnosis_find(&setup->diagnosis, cause)) :
+		       report_failure("%s", problem);
 }
 
 /* Prints the problems that the checks whose ids begin with @prefix have found. */
@@ -53,16 +53,18 @@ static void report_problems(const struct setup *setup, const char *prefix)
 int device_verify(struct setup *setup)
 {
 	struct deadline deadline = deadline_in(HANDSHAKE_SECONDS);
-	const struct finding *finding;
+	AUTO(facts_free) struct facts *facts = NULL;
 
 	do {
 		bus_read("", &setup->bus);
 	} while (bus_find(&setup->bus, CABLE_CONNECTING) && deadline_pause(deadline));
-	diagnose_this_host(&setup->diagnosis);
-	finding = diagnosis_find(&setup->diagnosis, "device.open");
-	if (finding->status != STATUS_OK)
-		return fail_with_cause_of(setup, "device.open");
-	report("%s", finding->summary);
+	facts = facts_read("", 0);
+	diagnose(facts, &setup->diagnosis);
+	/* The attempt decides. The checks before it also fail for a provider that is old but works. */
+	if (!facts->probe.was_tried || *facts->probe.failure)
+		return fail_with_cause_of(setup, "device.open", "no program can open the device");
+	report("a program can open and query %s", facts->device.name);
+	report_problems(setup, "provider.release");
 	report_problems(setup, "net.gid");
 	return 0;
 }
