@@ -17,6 +17,7 @@
 enum operation {
 	/* Loads the module with its dependencies and options, as modprobe does. */
 	PROBE,
+	PROBE_UNLESS_BLACKLISTED,
 	/* Tests the signature, which the kernel checks before it finds the module loaded. */
 	INSERT_AGAIN,
 	REMOVE,
@@ -34,8 +35,10 @@ static int operate(enum operation operation, const char *name)
 	kmod_set_log_priority(kmod, LOG_CRIT);
 	result = kmod_module_new_from_name(kmod, name, &module);
 	if (!result) {
-		if (operation == PROBE)
-			result = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
+		if (operation <= PROBE_UNLESS_BLACKLISTED)
+			result = kmod_module_probe_insert_module(
+				module, operation == PROBE ? 0 : KMOD_PROBE_APPLY_BLACKLIST, NULL,
+				NULL, NULL, NULL);
 		else if (operation == INSERT_AGAIN)
 			result = kmod_module_insert_module(module, 0, NULL);
 		else
@@ -157,8 +160,8 @@ int module_load(struct setup *setup)
 				      " from loading.\n"
 				      "To see it: modprobe --show-depends " MODULE_NAME);
 	/* As at boot. Later steps say what is missing if this fails. */
-	operate(PROBE, "ib_uverbs");
-	operate(PROBE, "rdma_ucm");
+	operate(PROBE_UNLESS_BLACKLISTED, "ib_uverbs");
+	operate(PROBE_UNLESS_BLACKLISTED, "rdma_ucm");
 	report(MODULE_NAME " %s is loaded", module.build.version);
 	return 0;
 }
