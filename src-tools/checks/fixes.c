@@ -42,44 +42,39 @@ void prescribe_build(struct finding *finding, const char *release)
 		prescribe_setup(finding, SAFE);
 }
 
-static const struct {
-	const char *install;
-	const char *reinstall;
-} managers[] = {
-	[FAMILY_DEBIAN] = { "apt install", "apt install --reinstall" },
-	[FAMILY_UBUNTU] = { "apt install", "apt install --reinstall" },
-	[FAMILY_FEDORA] = { "dnf install", "dnf reinstall" },
-	[FAMILY_RHEL] = { "dnf install", "dnf reinstall" },
-	[FAMILY_ARCH] = { "pacman -Syu", "pacman -Syu" },
-};
-
-static void prescribe_manager(struct finding *finding, const char *command, const char *package)
+static void prescribe_manager(struct finding *finding, bool again, const char *package)
 {
+	const enum family family = finding->facts->host.family;
+
 	if (!*package)
 		advise(finding, "Install them from where this kernel came.");
-	else if (command)
-		prescribe(finding, AS_ROOT, "%s %s", command, QUOTED(package));
-	else
+	else if (family == FAMILY_UNKNOWN)
 		advise(finding, "Install this system's package like %s.", package);
+	else if (family_uses(family, "apt"))
+		prescribe(finding, AS_ROOT, "apt install %s%s", again ? "--reinstall " : "",
+			  QUOTED(package));
+	else if (family_uses(family, "dnf"))
+		prescribe(finding, AS_ROOT, "dnf %sinstall %s", again ? "re" : "", QUOTED(package));
+	else
+		prescribe(finding, AS_ROOT, "pacman -Syu %s", QUOTED(package));
 }
 
 void prescribe_package(struct finding *finding, const char *package)
 {
-	prescribe_manager(finding, managers[finding->facts->host.family].install, package);
+	prescribe_manager(finding, false, package);
 }
 
 void prescribe_reinstall(struct finding *finding, const char *package)
 {
-	prescribe_manager(finding, managers[finding->facts->host.family].reinstall, package);
+	prescribe_manager(finding, true, package);
 }
 
 static void prescribe_boot_removal(struct finding *finding, const struct modprobe_rule *rule)
 {
 	const char *word = rule->kind == RULE_OPTIONS ? TEXT("%s.%s", rule->module, rule->words) :
 							rule->words;
-	const enum family family = finding->facts->host.family;
 
-	if ((family == FAMILY_FEDORA || family == FAMILY_RHEL) && !strchr(word, ' '))
+	if (family_uses(finding->facts->host.family, "dnf") && !strchr(word, ' '))
 		prescribe(finding, AS_ROOT, "grubby --update-kernel=ALL --remove-args=%s",
 			  QUOTED(word));
 	else

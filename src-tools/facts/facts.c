@@ -8,34 +8,6 @@
 
 #define MAX_READER_OUTPUT 4096
 
-static const char *const family_names[] = {
-	[FAMILY_UNKNOWN] = "unknown",
-	[FAMILY_DEBIAN] = "debian",
-	[FAMILY_UBUNTU] = "ubuntu",
-	[FAMILY_FEDORA] = "fedora",
-	[FAMILY_RHEL] = "rhel",
-	[FAMILY_ARCH] = "arch",
-	NULL,
-};
-
-static const char *const way_to_root_names[] = {
-	[ROOT_BY_SUDO] = "sudo",
-	[ROOT_BY_DOAS] = "doas",
-	[ROOT_ALREADY] = "none",
-	NULL,
-};
-
-static const struct field host_fields[] = {
-	TEXT_FIELD(host_state, distribution),
-	ENUM_FIELD(host_state, family, family_names),
-	ENUM_FIELD(host_state, way_to_root, way_to_root_names),
-	BOOL_FIELD(host_state, is_running),
-	BOOL_FIELD(host_state, is_container),
-	BOOL_FIELD(host_state, has_snap_kernel),
-	BOOL_FIELD(host_state, is_live),
-	{ 0 },
-};
-
 static const char *const end_names[] = {
 	[JOB_NOT_RUN] = "not-run", [JOB_DONE] = "done", [JOB_FAILED] = "failed",
 	[JOB_CRASHED] = "crashed", [JOB_HUNG] = "hung", NULL,

@@ -37,23 +37,20 @@ static enum family read_family(const char *root)
 	SET_TEXT(words, "%s %s %s", id, like, platform);
 	for (char *at = words; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		char known[SENTENCE_SIZE], *rest = known, *word;
-
-		SET_TEXT(known, "%s", families[i].words);
-		while ((word = strtok_r(NULL, " ", &rest)))
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		for (char *rest = TEXT("%s", families[i].words), *word;
+		     (word = strtok_r(NULL, " ", &rest));)
 			if (text_lists(words, " ", word))
 				return families[i].family;
-	}
 	return FAMILY_UNKNOWN;
 }
 
-const char *family_manager(enum family family)
+bool family_uses(enum family family, const char *manager)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		if (families[i].family == family)
-			return families[i].manager;
-	return "apt";
+			return !strcmp(families[i].manager, manager);
+	return !strcmp(manager, "apt");
 }
 
 static enum way_to_root find_way_to_root(void)
@@ -84,3 +81,31 @@ void host_read(const char *root, struct host_state *host)
 	};
 	SET_TEXT(host->distribution, "%s", name);
 }
+
+static const char *const family_names[] = {
+	[FAMILY_UNKNOWN] = "unknown",
+	[FAMILY_DEBIAN] = "debian",
+	[FAMILY_UBUNTU] = "ubuntu",
+	[FAMILY_FEDORA] = "fedora",
+	[FAMILY_RHEL] = "rhel",
+	[FAMILY_ARCH] = "arch",
+	NULL,
+};
+
+static const char *const way_to_root_names[] = {
+	[ROOT_BY_SUDO] = "sudo",
+	[ROOT_BY_DOAS] = "doas",
+	[ROOT_ALREADY] = "none",
+	NULL,
+};
+
+const struct field host_fields[] = {
+	TEXT_FIELD(host_state, distribution),
+	ENUM_FIELD(host_state, family, family_names),
+	ENUM_FIELD(host_state, way_to_root, way_to_root_names),
+	BOOL_FIELD(host_state, is_running),
+	BOOL_FIELD(host_state, is_container),
+	BOOL_FIELD(host_state, has_snap_kernel),
+	BOOL_FIELD(host_state, is_live),
+	{ 0 },
+};

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_HOST_H
-#define USB4_RDMA_SYSTEM_HOST_H
+#pragma once
 
+#include "util/fields.h"
 #include "util/root.h"
-#include "util/text.h"
 
 /* The families of abi-matrix/families. */
 enum family {
@@ -43,9 +42,9 @@ struct host_state {
 	bool is_live;
 };
 
-/* Gives "apt", "dnf" or "pacman". An unknown family gets the names of apt's packages as a hint. */
-const char *family_manager(enum family family);
+extern const struct field host_fields[];
+
+/* @manager is "apt", "dnf" or "pacman". An unknown family gets the names of apt's packages. */
+bool family_uses(enum family family, const char *manager);
 void os_release_get(const char *root, const char *name, char value[PATH_MAX]);
 void host_read(const char *root, struct host_state *host);
-
-#endif

@@ -10,12 +10,10 @@
 
 static bool matches(const char *pattern, const char *release, regmatch_t groups[GROUPS])
 {
-	char whole[SENTENCE_SIZE];
 	regex_t regex;
 	bool found;
 
-	SET_TEXT(whole, "^%s$", pattern);
-	if (regcomp(&regex, whole, REG_EXTENDED))
+	if (regcomp(&regex, TEXT("^%s$", pattern), REG_EXTENDED))
 		return false;
 	found = !regexec(&regex, release, GROUPS, groups, 0);
 	regfree(&regex);
@@ -47,8 +45,7 @@ void kernel_package_name(enum family family, const char *release, enum kernel_pa
 		SET_TEXT(row, "%s", kernels[i]);
 		for (size_t column = 0; column < ARRAY_SIZE(columns); column++)
 			columns[column] = strtok_r(NULL, " ", &rest);
-		if (strcmp(columns[0], family_manager(family)) != 0 ||
-		    !matches(columns[1], release, groups))
+		if (!family_uses(family, columns[0]) || !matches(columns[1], release, groups))
 			continue;
 		if (strcmp(columns[which], "-") != 0)
 			expand(columns[which], release, groups, name);

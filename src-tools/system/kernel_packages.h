@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef USB4_RDMA_SYSTEM_KERNEL_PACKAGES_H
-#define USB4_RDMA_SYSTEM_KERNEL_PACKAGES_H
+#pragma once
 
 #include "system/host.h"
 
@@ -13,5 +12,3 @@ enum kernel_package {
 /* Names the package with a kernel's headers or modules. Gives "" if there is none. */
 void kernel_package_name(enum family family, const char *release, enum kernel_package which,
 			 char name[SENTENCE_SIZE]);
-
-#endif

@@ -59,12 +59,12 @@ static bool collect_packages(const char *root, const struct facts *facts,
 {
 #define PACKAGES \
 	"usb4-rdma*", "thunderbolt-ibverbs*", "dkms", "rdma-core", "libibverbs*", "mokutil", "shim*"
-	if (facts->host.family == FAMILY_ARCH)
+	if (family_uses(facts->host.family, "pacman"))
 		return collect_command(root, facts,
 				       ARGV("pacman", "-Q", "usb4-rdma", "usb4-rdma-provider",
 					    "usb4-rdma-tools", "thunderbolt-ibverbs-dkms", "dkms",
 					    "rdma-core", "mokutil", "shim"));
-	if (facts->host.family == FAMILY_FEDORA || facts->host.family == FAMILY_RHEL)
+	if (family_uses(facts->host.family, "dnf"))
 		return collect_command(root, facts, ARGV("rpm", "-qa", PACKAGES));
 	return collect_command(root, facts, ARGV("dpkg-query", "-W", PACKAGES));
 }
