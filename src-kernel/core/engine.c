@@ -153,22 +153,28 @@ static void measure_tick(struct u4r_engine *engine, u64 due)
 static int u4r_engine_poll(struct napi_struct *napi, int budget)
 {
 	struct u4r_engine *engine = container_of(napi, struct u4r_engine, napi);
+	struct sk_buff_head *waiting = &u4r_engine_device(engine)->received;
 	u64 due = atomic64_xchg(&engine->tick_due, 0);
-	struct sk_buff_head received;
-	int done;
+	struct sk_buff_head packets;
+	int done = 0;
 
-	__skb_queue_head_init(&received);
+	__skb_queue_head_init(&packets);
 	u4r_engine_lock(engine);
-	engine->poller = smp_processor_id() + 1;
-	done = run_pass(engine, budget);
-	engine->poller = 0;
-	if (due && !done)
-		measure_tick(engine, due);
-	skb_queue_splice_init(&u4r_engine_device(engine)->received, &received);
+	/* One pass can bring thousands of packets. They go first, a budget at a time. */
+	if (skb_queue_len(waiting) < budget) {
+		engine->poller = smp_processor_id() + 1;
+		done = run_pass(engine, budget);
+		engine->poller = 0;
+		if (due && !done)
+			measure_tick(engine, due);
+	}
+	while (skb_queue_len(&packets) < budget && !skb_queue_empty(waiting))
+		__skb_queue_tail(&packets, __skb_dequeue(waiting));
 	u4r_engine_unlock(engine);
 
+	done = max(done, (int)skb_queue_len(&packets));
 	/* The stack may answer at once, and transmitting takes the lock. */
-	u4r_netdev_deliver(napi, &received);
+	u4r_netdev_deliver(napi, &packets);
 	if (done < budget)
 		napi_complete_done(napi, done);
 	return done;

@@ -211,6 +211,33 @@ TEST(a_flush_that_waits_is_finished_after_sqe_is_left)
 	u4r_cq_destroy(&cq.ibcq, NULL);
 }
 
+TEST(a_poll_delivers_no_more_packets_than_its_budget_and_loses_none)
+{
+	const int packets = 1000, budget = 64;
+	struct u4r_device *from = &pair.a.host->dev, *to = &pair.b.host->dev;
+	int delivered = 0, polls = 0, done;
+
+	u4r_engine_lock(&from->engine);
+	for (int i = 0; i < packets; i++) {
+		struct sk_buff *skb = alloc_skb(ETH_HLEN, GFP_KERNEL);
+
+		memcpy(memset(skb_put(skb, ETH_HLEN), 0, ETH_HLEN), pair.a.peer->identity.mac,
+		       ETH_ALEN);
+		u4r_packet_send_ethernet(from, skb);
+	}
+	u4r_engine_run(&from->engine);
+	u4r_engine_unlock(&from->engine);
+	do {
+		const int before = delivered;
+
+		done = to->engine.napi.poll(&to->engine.napi, budget);
+		delivered = (int)(to->netdev->stats.rx_packets - skb_queue_len(&to->received));
+		assert_in_range(delivered - before, 0, done);
+		assert_in_range(done, 0, budget);
+	} while (done == budget && ++polls < packets);
+	assert_int_equal(delivered, packets);
+}
+
 #define PAIR_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -224,6 +251,7 @@ int main(void)
 		PAIR_TEST(a_flush_waits_for_a_kernel_users_cq),
 		PAIR_TEST(a_flush_that_waits_is_finished_after_sqe_is_left),
 		PAIR_TEST(small_messages_that_fill_the_backlog_do_not_starve_bulk),
+		PAIR_TEST(a_poll_delivers_no_more_packets_than_its_budget_and_loses_none),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
