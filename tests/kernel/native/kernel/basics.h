@@ -18,6 +18,7 @@ typedef uint16_t u16, __u16, __le16, __be16;
 typedef uint32_t u32, __u32, __le32, __be32;
 typedef unsigned long long u64, __u64, __le64, __be64, __aligned_u64;
 typedef int32_t s32, __s32;
+typedef long long s64, __s64;
 typedef u64 ktime_t;
 
 #define U16_MAX UINT16_MAX

@@ -52,7 +52,7 @@ struct ib_device { struct device dev; };
 struct ib_ucontext { int unused; };
 struct ib_udata { void *outbuf; size_t inlen, outlen; };
 struct uverbs_attr_bundle { struct ib_udata driver_udata; struct ib_ucontext *context; };
-struct uapi_definition { int unused; };
+struct uapi_definition { u16 object; const struct uverbs_method *const *methods; };
 struct rdma_stat_desc { const char *name; };
 struct ib_event { struct ib_device *device; union { void *qp, *cq, *srq; } element;
 		  enum ib_event_type event; };
