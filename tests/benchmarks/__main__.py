@@ -44,7 +44,8 @@ def in_guests(part: str, kernel: str, runs: int) -> Iterator[Row]:
 
 def main() -> None:
     parts = [*IN_GUESTS, *NATIVE]
-    parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__,
+                                     epilog="`tests/bench sim` runs the simulator instead.")
     parser.add_argument("--kernel", choices=("6.12", "7"), default="7")
     parser.add_argument("--runs", type=int, choices=range(1, 10), default=5, metavar="1-9")
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")

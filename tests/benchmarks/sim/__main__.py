@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Runs the driver on simulated hosts with two cables. docs/simulator.md describes the model."""
+
+import argparse
+import sys
+
+from tests.benchmarks.sim import tables
+from tests.lab.usb4lab import LabError
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench sim", description=__doc__)
+    parser.add_argument("--scale", action="append", default=[], metavar="NAME=FACTOR",
+                        help="multiply a parameter of tests/sim/parameters.def; may be repeated")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--sensitivity", nargs="*", metavar="NAME",
+                         help="make these parameters, or all, 25%% lower and higher in turn")
+    instead.add_argument("--measure", action="store_true",
+                         help="compare the measured parameters with this machine's CPU")
+    arguments = parser.parse_args()
+    scales = tuple(arguments.scale)
+
+    if arguments.measure:
+        print(tables.measurements())
+        return
+    print("All of this is simulated, apart from what others have published.\n")
+    if arguments.sensitivity is not None:
+        print(tables.sensitivity(scales, arguments.sensitivity))
+    else:
+        print(tables.calibration(scales), end="\n\n")
+        print(tables.driver(scales))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LabError as error:
+        sys.exit(f"bench: {error}")
