@@ -68,7 +68,7 @@ class Scene:
         self.mok_new = self.files / f"firmware/efi/efivars/MokNew-{SHIM}"
         (self.files / "request").write_bytes(signature_lists((lab.share / signer).read_bytes()))
         (self.files / "calls").touch()
-        self.host.run(f"rm -f {STATE}")
+        self.host.run(f"rm -rf {STATE} /usr/share/secureboot")
 
     def setup(self, status, preparation="", options=""):
         done = self.host.run(setup_after(f"""cd {self._in_guest}
