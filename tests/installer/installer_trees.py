@@ -25,7 +25,7 @@ OS_RELEASE = {
     "mint-22": 'ID=linuxmint\nID_LIKE="ubuntu debian"\nVERSION_ID="22.1"\nUBUNTU_CODENAME=noble',
     "pop-22.04": 'ID=pop\nID_LIKE="ubuntu debian"\nVERSION_ID="22.04"\nUBUNTU_CODENAME=jammy',
     "fedora-43": 'ID=fedora\nVERSION_ID=43\nVARIANT_ID=workstation',
-    "fedora-46": "ID=fedora\nVERSION_ID=46",
+    "fedora-99": "ID=fedora\nVERSION_ID=99",
     "rhel-10": 'ID="rhel"\nID_LIKE="centos fedora"\nVERSION_ID="10.1"',
     "alma-10": 'ID="almalinux"\nID_LIKE="rhel centos fedora"\nVERSION_ID="10.4"',
     "centos-10": 'ID="centos"\nID_LIKE="rhel fedora"\nVERSION_ID="10"',

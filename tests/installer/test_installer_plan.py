@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.abi.releases import RELEASES
 from tests.installer.installer_trees import (FINGERPRINT, SHELLS, URL, Plan, dpkg_status, make_tree,
                                              run_script, write_standalone)
 from tests.lab.usb4lab import CHECKOUT, cache
@@ -19,6 +20,7 @@ from tests.support.product import INSTALLER, PACKAGES, VERSION
 DEPENDENCIES = "install the dependencies"
 OURS = "install the packages and build the kernel module"
 DEBIAN_KERNEL = "6.12.57+deb13-amd64"
+NEWEST_FEDORA = max(int(row.release) for row in RELEASES if row.system == "fedora")
 FEDORA_HEADERS = "kernel-devel-{} kernel-devel-matched-{}"
 MACHINE = os.uname().machine
 
@@ -69,7 +71,7 @@ def failure_message(script: Path, root: Path, *options: str | Path) -> str:
     ("mint-22", "6.8.0-51-generic", "apt-get", "linux-headers-{} linux-headers-generic"),
     ("pop-22.04", "6.16.3-76061603-generic", "apt-get", "linux-headers-{} linux-headers-generic"),
     ("fedora-43", "6.17.1-300.fc43.x86_64", "dnf", FEDORA_HEADERS),
-    ("fedora-46", "7.4.1-200.fc46.x86_64", "dnf", FEDORA_HEADERS),
+    ("fedora-99", "7.4.1-200.fc99.x86_64", "dnf", FEDORA_HEADERS),
     ("rhel-10", "6.12.0-124.8.1.el10_1.x86_64", "dnf", FEDORA_HEADERS),
     ("centos-10", "6.12.0-150.el10.x86_64", "dnf", FEDORA_HEADERS),
     ("alma-10", "6.12.0-55.el10.aarch64+64k", "dnf",
@@ -96,7 +98,8 @@ def test_plan_for_each_distribution(script: Path, root: Path, system: str, kerne
     ("mint-22", "/etc/apt/sources.list.d/usb4-rdma.sources", f"URIs: {URL}/deb"),
     ("fedora-43", "/etc/yum.repos.d/usb4-rdma.repo",
      f"baseurl={URL}/rpm/fedora/$releasever/$basearch"),
-    ("fedora-46", "/etc/yum.repos.d/usb4-rdma.repo", f"        {URL}/rpm/fedora/45/$basearch"),
+    ("fedora-99", "/etc/yum.repos.d/usb4-rdma.repo",
+     f"        {URL}/rpm/fedora/{NEWEST_FEDORA}/$basearch"),
     ("alma-10", "/etc/yum.repos.d/usb4-rdma.repo", f"baseurl={URL}/rpm/el/$releasever/$basearch"),
     ("rocky-9", "/etc/yum.repos.d/usb4-rdma.repo", f"        {URL}/rpm/el/9/$basearch"),
     ("manjaro", "/etc/pacman.d/usb4-rdma.conf", f"Server = {URL}/arch/$arch"),
