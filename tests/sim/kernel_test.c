@@ -6,6 +6,7 @@
 #include "programs/job.h"
 
 #define HOLD_NS 10e3
+#define LONG_SPIN_NS 1e9
 #define FRAME 4096
 /* For the small costs around the one that is checked. */
 #define SLACK_NS 4e3
@@ -53,7 +54,7 @@ static void note_irq_cpu(struct irq_work *work)
 static void await_cpu(int cpu)
 {
 	while (ran_on != cpu)
-		cpu_relax();
+		cpu_spend(model.block, COST_CODE);
 	ran_on = -1;
 }
 
@@ -118,6 +119,27 @@ static void defer_soft_timer(void *unused)
 	BUG_ON(ran_on != smp_processor_id());
 }
 
+static void set_flag(void *flag)
+{
+	cpu_spend(LONG_SPIN_NS, COST_PROGRAM);
+	memory_store(flag, sizeof(double));
+	*(double *)flag = now;
+}
+
+/* Skipping a long spin delays its deadline a little, and the news of a store not at all. */
+static void spin_for_long(void *flag)
+{
+	const double *set_at = flag;
+	double start = now;
+
+	while ((double)ktime_get_ns() < start + LONG_SPIN_NS / 2)
+		cpu_relax();
+	EXPECT_TIME(start, LONG_SPIN_NS / 2, LONG_SPIN_NS / 20);
+	for (memory_load(flag, 1); !*set_at; memory_load(flag, 1))
+		cpu_relax();
+	EXPECT_TIME(*set_at, 0, 4 * model.cache_transfer);
+}
+
 static void copy_frames(void *unused)
 {
 	const double cached = FRAME * model.copy_byte;
@@ -154,6 +176,8 @@ static void run_alone(void (*function)(void *unused))
 
 int main(void)
 {
+	void *flag = memory_alloc(sizeof(double));
+
 	model_init(false);
 	host = kernel_boot();
 	lock = kzalloc(sizeof(*lock), GFP_KERNEL);
@@ -164,6 +188,9 @@ int main(void)
 	time_three(hold_lock, 3 * HOLD_NS);
 	run_alone(defer_soft_timer);
 	run_alone(copy_frames);
+	job_start(host, spin_for_long, flag);
+	job_start(host, set_flag, flag);
+	jobs_wait();
 	run_alone(lose_cpu);
 	return EXIT_SUCCESS;
 }

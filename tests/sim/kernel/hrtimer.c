@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* As in Linux's kernel/time/hrtimer.c, with timer migration on. */
-#include "machine/instrument.h"
 #include "parameters.h"
 #include "runtime.h"
 
@@ -14,7 +13,6 @@ static struct base {
 
 u64 ktime_get_ns(void)
 {
-	effects_note();
 	cpu_spend(model.clock_read, COST_KERNEL);
 	cpu_synchronize();
 	return (u64)now;

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "machine/instrument.h"
 #include "parameters.h"
 #include "runtime.h"
+
+#define EXACT_SPIN_NS 10e3
+#define SKIPPED_SHARE 0.05
 
 static bool is_ours(const spinlock_t *lock)
 {
@@ -21,10 +25,11 @@ void spin_lock(spinlock_t *lock)
 	memory_atomic(lock);
 	ticket = lock->next++;
 	while (lock->serving != ticket) {
+		effects_note();
 		cpu_watch();
 		memory_load(lock, sizeof(*lock));
 		if (lock->serving != ticket) {
-			cpu_await_change(COST_LOCK);
+			cpu_await_change(INFINITY, COST_SPIN);
 			memory_load(lock, sizeof(*lock));
 		}
 	}
@@ -64,8 +69,24 @@ void spin_unlock(spinlock_t *lock)
 	preempt_enable();
 }
 
-/* PAUSE takes about as long as a line needs to come from another CPU. */
+/*
+ * PAUSE takes about as long as a line needs to come from another CPU. A loop that has long changed
+ * nothing is skipped until its memory changes. It may also watch the clock, so it runs now and
+ * then, and sees a deadline late by at most a share of the time that it has spun.
+ */
 void cpu_relax(void)
 {
-	cpu_spend(model.cache_transfer, COST_LOCK);
+	static double spinning_since[MAX_CPUS];
+	double *since;
+
+	cpu_spend(model.cache_transfer, COST_SPIN);
+	since = &spinning_since[this_cpu->index];
+	if (effects_end() || this_cpu->disturbed)
+		*since = now;
+	else if (now - *since > EXACT_SPIN_NS)
+		cpu_await_change(now + (now - *since) * SKIPPED_SHARE, COST_SPIN);
+	if (this_cpu->disturbed)
+		spinning_since[this_cpu->index] = now;
+	cpu_watch();
+	effects_begin();
 }

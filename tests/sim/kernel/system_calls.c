@@ -188,11 +188,11 @@ int sys_ioctl(int fd, unsigned long request, void *argument)
 	struct call call = { .header = argument };
 	int err;
 
-	effects_note();
 	this_cpu->host->usage.counts[COUNT_SYSTEM_CALLS]++;
 	cpu_spend(model.system_call / 2 + model.uverbs_dispatch, COST_KERNEL);
 	err = run_method(&call);
 	cpu_spend(model.system_call / 2, COST_KERNEL);
+	effects_note();
 	errno = -err;
 	return err ? -1 : 0;
 }
@@ -225,6 +225,7 @@ int sys_clock_gettime(clockid_t clock, struct timespec *time)
 {
 	u64 ns = ktime_get_ns();
 
+	effects_note();
 	*time = (struct timespec){ (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
 	return 0;
 }

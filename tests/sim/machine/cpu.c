@@ -133,13 +133,13 @@ void cpu_watch(void)
 	this_cpu->disturbed = false;
 }
 
-void cpu_await_change(enum cost cost)
+void cpu_await_change(double deadline, enum cost cost)
 {
 	take_interrupts();
 	if (this_cpu->disturbed)
 		return;
 	this_cpu->watching = true;
-	suspend(INFINITY, cost);
+	suspend(later(deadline, now), cost);
 	this_cpu->watching = false;
 	take_interrupts();
 }

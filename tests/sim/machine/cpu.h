@@ -23,7 +23,7 @@ enum cost {
 	COST_MISS, /* cache misses, atomics and barriers */
 	COST_COPY,
 	COST_REGISTER,
-	COST_LOCK, /* spinning for one that is held */
+	COST_SPIN, /* spinning in the kernel, for a lock or in cpu_relax() */
 	COST_KERNEL, /* system calls, interrupts, timers and the scheduler */
 	COST_KINDS
 };
@@ -115,7 +115,7 @@ void cpu_halt(double (*exit_time)(double idle_time));
 
 /* A loop that only reads need not be run: cpu_watch(), read once, and cpu_await_change(). */
 void cpu_watch(void);
-void cpu_await_change(enum cost cost);
+void cpu_await_change(double deadline, enum cost cost);
 void cpu_disturb(struct cpu *cpu);
 
 void interrupt_raise(struct interrupt *interrupt, struct cpu *cpu);

@@ -12,7 +12,7 @@
 #include "memory.h"
 #include "parameters.h"
 
-#define MAX_STORES 8
+#define MAX_STORES 32
 
 /* The stores since effects_begin(), with what was there before. */
 static struct effects {

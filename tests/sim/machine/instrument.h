@@ -8,7 +8,7 @@
 /* Both are about the CPU that calls them. */
 void effects_begin(void);
 bool effects_end(void);
-/* For what stores do not show, such as a system call or a look at the clock. */
+/* For what stores do not show, such as a system call or an interrupt. */
 void effects_note(void);
 
 #endif

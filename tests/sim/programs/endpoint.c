@@ -152,7 +152,7 @@ static void spin_on_cq(struct endpoint *end)
 	effects_begin();
 	count = cq_poll(end->cq, POLL_BATCH, wc);
 	if (!effects_end() && !count)
-		cpu_await_change(COST_PROGRAM);
+		cpu_await_change(INFINITY, COST_PROGRAM);
 	REQUIRE(count >= 0, "cannot poll a CQ");
 	for (int i = 0; i < count; i++)
 		take_completion(end, &wc[i]);
@@ -205,7 +205,7 @@ static void spin_on_memory(const struct endpoint *end)
 			return;
 		/* No cache holds write-combined memory, so nothing would tell of a change. */
 		if (end->memory_kind != MEMORY_WRITE_COMBINED)
-			cpu_await_change(COST_PROGRAM);
+			cpu_await_change(INFINITY, COST_PROGRAM);
 	}
 }
 

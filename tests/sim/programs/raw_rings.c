@@ -189,7 +189,7 @@ static void await_message(struct client *client, unsigned int round)
 		if (client->arrived == options.size)
 			break;
 		if (options.receive != RECEIVE_POLL)
-			cpu_await_change(COST_PROGRAM);
+			cpu_await_change(INFINITY, COST_PROGRAM);
 		for (unsigned int i = 0; i < options.rings && options.receive == RECEIVE_POLL; i++)
 			poll_lane(client->lanes[i], 1);
 	}

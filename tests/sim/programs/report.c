@@ -50,7 +50,7 @@ static void report_cores(void)
 {
 	static const char *const names[COST_KINDS] = {
 		[COST_PROGRAM] = "program", [COST_CODE] = "code", [COST_MISS] = "miss",
-		[COST_COPY] = "copy",	    [COST_LOCK] = "lock", [COST_REGISTER] = "register",
+		[COST_COPY] = "copy",	    [COST_SPIN] = "spin", [COST_REGISTER] = "register",
 		[COST_KERNEL] = "kernel",
 	};
 	double most = 0;
