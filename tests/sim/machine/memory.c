@@ -160,9 +160,11 @@ void memory_atomic(const volatile void *word)
 	memory_store(word, 1);
 }
 
+/* A CPU has few buffers for misses, so it cannot ask for lines faster than they arrive. */
 void memory_prefetch(const void *address, bool for_store)
 {
 	fetch(lines_of(address, 1), for_store);
+	wait_until(pipelines[this_cpu->index].free_at, COST_MISS);
 }
 
 static void spend_on_copy(void *to, const void *from, size_t size, double wc_byte)
