@@ -3,7 +3,8 @@
 
 # Whatever the type of build, since basic blocks are counted. A fortified longjmp() refuses to
 # change stacks.
-add_compile_options(-O2 -U_FORTIFY_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers)
+add_compile_options(-O2 -g -U_FORTIFY_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers)
+add_compile_options(-fPIE)
 include_directories(.)
 set(kernel "${PROJECT_SOURCE_DIR}/src-kernel")
 set(provider "${PROJECT_SOURCE_DIR}/src-provider")
@@ -34,9 +35,9 @@ add_library(sim-programs OBJECT programs/bulk.c programs/endpoint.c programs/lat
 target_link_libraries(sim-programs PRIVATE sim-provider)
 
 add_library(sim-machine STATIC parameters.c machine/controller.c machine/coroutine.c machine/cpu.c
-  machine/event.c machine/instrument.c machine/memory.c kernel/hrtimer.c kernel/idle.c
-  kernel/irq.c kernel/napi.c kernel/spinlock.c kernel/task.c kernel/workqueue.c kernel/xdomain.c
-  programs/job.c)
+  machine/event.c machine/instrument.c machine/memory.c machine/profile.c kernel/hrtimer.c
+  kernel/idle.c kernel/irq.c kernel/napi.c kernel/spinlock.c kernel/task.c kernel/workqueue.c
+  kernel/xdomain.c programs/job.c)
 target_link_libraries(sim-machine PUBLIC sim-headers m)
 
 foreach(linux 6.12 7.3)
@@ -45,6 +46,8 @@ foreach(linux 6.12 7.3)
   add_executable(sim-${linux} kernel/system_calls.c programs/cluster.c programs/raw_rings.c)
   target_link_libraries(sim-${linux} PRIVATE sim-driver sim-provider sim-programs
     sim-rings-${linux} sim-machine Threads::Threads)
+  # The profile gives offsets, which only then are addresses.
+  target_link_options(sim-${linux} PRIVATE -pie)
 endforeach()
 target_compile_definitions(sim-rings-6.12 PUBLIC SIM_OLD_KERNEL)
 

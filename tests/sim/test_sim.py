@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.sim.calibration import POINTS, POLLED, TOLERANCE, Point
+from tests.sim.profile import cores_by_function
 from tests.sim.simulator import NEW_KERNEL, OLD_KERNEL, Simulator, program
 
 BULK = "bulk --size 131072 --warm-up 1 --duration 1"
@@ -39,6 +40,13 @@ def test_sixteen_hosts_talk_to_their_neighbours() -> None:
 
 def test_driver_goes_quiet_without_a_job() -> None:
     assert Simulator().run("idle --count 1")["wakeups_per_s"] < 10
+
+
+def test_profile_accounts_for_the_busy_cores() -> None:
+    arguments = "raw-stream --duration 1"
+    cores = cores_by_function(Simulator(), arguments)
+    assert sum(cores.values()) == pytest.approx(2 * Simulator().run(arguments)["cores"], rel=0.01)
+    assert cores["b", "tb_ring_poll"] > 0
 
 
 def test_scaling_a_parameter_moves_the_result_by_as_much() -> None:

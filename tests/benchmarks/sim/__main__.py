@@ -15,6 +15,8 @@ def main() -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--sensitivity", nargs="*", metavar="NAME",
                          help="make these parameters, or all, 25%% lower and higher in turn")
+    instead.add_argument("--profile", metavar="CASE",
+                         help="show the busy functions of a case, such as 'bulk --size 65536'")
     instead.add_argument("--measure", action="store_true",
                          help="compare the measured parameters with this machine's CPU")
     arguments = parser.parse_args()
@@ -26,6 +28,8 @@ def main() -> None:
     print("All of this is simulated, apart from what others have published.\n")
     if arguments.sensitivity is not None:
         print(tables.sensitivity(scales, arguments.sensitivity))
+    elif arguments.profile:
+        print(tables.profile(scales, arguments.profile))
     else:
         print(tables.calibration(scales), end="\n\n")
         print(tables.driver(scales))

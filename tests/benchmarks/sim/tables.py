@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.benchmarks.sim.goals import Result, on_one_kernel, results
 from tests.lab.usb4lab import cache
 from tests.sim.calibration import POINTS, TOLERANCE
+from tests.sim.profile import cores_by_function
 from tests.sim.simulator import NEW_KERNEL, OLD_KERNEL, Simulator, figures, program
 
 FACTORS = (0.75, 1.25)
 # A parameter that moves a figure by less is not named.
 NOTABLE_CHANGE = 0.03
+NOTABLE_CORES = 0.01
 VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
@@ -83,6 +85,13 @@ def sensitivity(scales: tuple[str, ...], names: Sequence[str]) -> str:
                "Goal", "Otherwise with")
     return table([heading] + [sensitivity_row(result, dict(zip(steps, scaled)))
                               for result, scaled in zip(base, zip(*runs))])
+
+
+def profile(scales: tuple[str, ...], arguments: str) -> str:
+    cores = cores_by_function(Simulator(scales=scales), arguments)
+    return table([("Host", "Function", "Cores")] + [
+        (*key, f"{cores[key]:.3f}") for key in sorted(cores, key=lambda key: (key[0], -cores[key]))
+        if cores[key] >= NOTABLE_CORES])
 
 
 def measurements() -> str:

@@ -56,7 +56,7 @@ static void suspend(double time, enum cost cost)
 	coroutine_switch(cpu->running, &event_loop);
 	busy_with[cpu->index] = COST_KINDS;
 	if (cost != COST_KINDS)
-		cpu->host->usage.time[cost] += now - cpu->suspended_at;
+		cpu_account(cpu, now - cpu->suspended_at, cost);
 }
 
 static void wake(struct cpu *cpu)

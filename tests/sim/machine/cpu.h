@@ -63,6 +63,7 @@ struct remote_interrupt {
  * @running: Its coroutine.
  * @resume: Goes on with @running.
  * @suspended_at: When @running last stopped.
+ * @busy_time: All that it has spent.
  * @pending: The interrupts that wait.
  * @irqs_off: It takes none.
  * @watching: It spins until @disturbed.
@@ -73,7 +74,7 @@ struct cpu {
 	unsigned int number, index;
 	struct coroutine *running;
 	struct event resume;
-	double suspended_at;
+	double suspended_at, busy_time;
 	struct interrupt *pending;
 	bool irqs_off, watching, disturbed;
 };
@@ -92,6 +93,12 @@ struct host *host_create(void);
 /* Up to now, with what its spinning CPUs have yet to account for. */
 struct usage host_usage(const struct host *host);
 
+static inline void cpu_account(struct cpu *cpu, double ns, enum cost cost)
+{
+	cpu->busy_time += ns;
+	cpu->host->usage.time[cost] += ns;
+}
+
 void cpu_spend_slowly(double ns, enum cost cost);
 
 static inline void cpu_spend(double ns, enum cost cost)
@@ -103,7 +110,7 @@ static inline void cpu_spend(double ns, enum cost cost)
 		return;
 	}
 	now += ns;
-	cpu->host->usage.time[cost] += ns;
+	cpu_account(cpu, ns, cost);
 }
 
 /* Gives up the CPU's lead, so that no other will later see an earlier time. */

@@ -11,6 +11,7 @@
 #include "instrument.h"
 #include "memory.h"
 #include "parameters.h"
+#include "profile.h"
 
 #define MAX_STORES 32
 
@@ -69,8 +70,11 @@ static void record_store(const volatile void *address, size_t size)
 void __sanitizer_cov_trace_pc(void)
 {
 	/* The compiler's own constructors run on no CPU. */
-	if (this_cpu)
-		cpu_spend(model.block, COST_CODE);
+	if (!this_cpu)
+		return;
+	if (profiling)
+		profile_enter(__builtin_return_address(0));
+	cpu_spend(model.block, COST_CODE);
 }
 
 void __tsan_init(void)

@@ -21,7 +21,7 @@ enum receive_mode {
 struct options {
 	unsigned int hosts, size, count, pause_us, warm_up_ms, duration_ms, rings;
 	unsigned int memory, receive;
-	bool write, both_ways, dialogue;
+	bool write, both_ways, dialogue, profile;
 };
 
 extern struct options options;

@@ -46,6 +46,7 @@ enum key {
 	DIALOGUE,
 	RINGS,
 	RECEIVE,
+	PROFILE,
 };
 
 static const struct argp_option descriptions[] = {
@@ -63,6 +64,7 @@ static const struct argp_option descriptions[] = {
 	{ "dialogue", DIALOGUE, NULL, 0, "Add ping-pong to bulk, or with --write awaited WRITEs" },
 	{ "rings", RINGS, "N", 0, "The raw client's rings; two fill a cable (1)" },
 	{ "receive", RECEIVE, "MODE", 0, "The raw client uses poll, napi or callback (poll)" },
+	{ "profile", PROFILE, NULL, 0, "Also print the time of each basic block" },
 	{ 0 },
 };
 
@@ -136,6 +138,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		break;
 	case RECEIVE:
 		options.receive = choice(state, text, modes);
+		break;
+	case PROFILE:
+		options.profile = true;
 		break;
 	case ARGP_KEY_ARG:
 		for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)

@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cases.h"
 #include "cluster.h"
+#include "machine/profile.h"
 #include "report.h"
 
 #define MAX_SAMPLES (1 << 20)
@@ -20,6 +22,7 @@ void report(const char *name, double value)
 void report_begin(void)
 {
 	begun_at = now;
+	profiling = options.profile;
 	sample_count = 0;
 	for (unsigned int i = 0; i < node_count; i++)
 		usage_before[i] = host_usage(nodes[i].host);
@@ -99,4 +102,6 @@ void report_end(void)
 		report_samples();
 	report_cores();
 	report_rates();
+	if (profiling)
+		profile_print(now - begun_at);
 }
