@@ -40,7 +40,7 @@ add_library(sim-machine STATIC parameters.c machine/controller.c machine/corouti
   kernel/xdomain.c programs/job.c)
 target_link_libraries(sim-machine PUBLIC sim-headers m)
 
-foreach(linux 6.12 7.3)
+foreach(linux 6.12 7.3 next)
   add_library(sim-rings-${linux} OBJECT kernel/nhi.c "${kernel}/tb/pool.c" "${kernel}/tb/rail.c")
   target_link_libraries(sim-rings-${linux} PRIVATE sim-headers sim-instrumented)
   add_executable(sim-${linux} kernel/system_calls.c programs/cluster.c programs/raw_rings.c)
@@ -50,6 +50,7 @@ foreach(linux 6.12 7.3)
   target_link_options(sim-${linux} PRIVATE -pie)
 endforeach()
 target_compile_definitions(sim-rings-6.12 PUBLIC SIM_OLD_KERNEL)
+target_compile_definitions(sim-rings-next PUBLIC HAVE_TB_RING_NOTIFY)
 
 add_executable(sim-kernel-test kernel_test.c "${native}/kernel/kernel.c")
 target_link_libraries(sim-kernel-test PRIVATE sim-machine)

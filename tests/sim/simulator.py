@@ -11,6 +11,8 @@ from tests.lab.usb4lab import CHECKOUT, cache
 # That of test_cmake.py, so that a test run compiles the simulator once.
 BUILD = cache.NATIVE_BUILD / "ctest"
 NEW_KERNEL, OLD_KERNEL = "7.3", "6.12"
+# With tb_ring_notify, which is proposed for after 7.3.
+NEXT_KERNEL = "next"
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import pytest
 
 from tests.sim.calibration import POINTS, POLLED, TOLERANCE, Point
 from tests.sim.profile import cores_by_function
-from tests.sim.simulator import NEW_KERNEL, OLD_KERNEL, Simulator, program
+from tests.sim.simulator import NEW_KERNEL, NEXT_KERNEL, OLD_KERNEL, Simulator, program
 
 BULK = "bulk --size 131072 --warm-up 1 --duration 1"
 
@@ -22,7 +22,7 @@ def test_posting_a_frame_takes_the_published_time(size: int) -> None:
     assert 0.27 <= Simulator().run(f"{POLLED} --size {size}")["posting_us"] <= 0.5
 
 
-@pytest.mark.parametrize("kernel", [NEW_KERNEL, OLD_KERNEL])
+@pytest.mark.parametrize("kernel", [OLD_KERNEL, NEW_KERNEL, NEXT_KERNEL])
 @pytest.mark.parametrize("arguments", [
     "ping-pong --count 20 --write",
     "after-pause --count 20 --pause 5000",

@@ -4,12 +4,13 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from tests.benchmarks.sim.goals import Result, on_one_kernel, results
 from tests.lab.usb4lab import cache
 from tests.sim.calibration import POINTS, TOLERANCE
 from tests.sim.profile import cores_by_function
-from tests.sim.simulator import NEW_KERNEL, OLD_KERNEL, Simulator, figures, program
+from tests.sim.simulator import OLD_KERNEL, Simulator, figures, program
 
 FACTORS = (0.75, 1.25)
 # A parameter that moves a figure by less is not named.
@@ -45,11 +46,11 @@ def calibration(scales: tuple[str, ...]) -> str:
         for point in POINTS])
 
 
-def driver(scales: tuple[str, ...]) -> str:
-    heading = ("The driver", f"Linux {NEW_KERNEL}", OLD_KERNEL, "Limit", "Published", "Goal", "",
-               "Cores", "Wake-ups/s")
-    old_values = [result.value for result in on_one_kernel(Simulator(OLD_KERNEL, scales))]
-    pairs = zip(results(Simulator(NEW_KERNEL, scales)), [*old_values, None])
+def driver(simulator: Simulator) -> str:
+    heading = ("The driver", f"Linux {simulator.kernel}", OLD_KERNEL, "Limit", "Published", "Goal",
+               "", "Cores", "Wake-ups/s")
+    old_values = [result.value for result in on_one_kernel(replace(simulator, kernel=OLD_KERNEL))]
+    pairs = zip(results(simulator), [*old_values, None])
     return table([heading] + [
         (f"{new.title}, {new.unit}", number(new.value), number(old), number(new.limit),
          number(new.published), goal(new), VERDICTS[new.is_met], f"{new.run['cores']:.2f}",
@@ -74,21 +75,22 @@ def sensitivity_row(base: Result, scaled: dict[str, Result]) -> tuple[str, ...]:
             VERDICTS[base.is_met], " ".join(flips) if len(flips) <= 3 else f"{len(flips)} runs")
 
 
-def sensitivity(scales: tuple[str, ...], names: Sequence[str]) -> str:
+def sensitivity(simulator: Simulator, names: Sequence[str]) -> str:
     """Scales each of the named parameters in turn, or without names each of all."""
-    base = results(Simulator(scales=scales))
+    base = results(simulator)
     steps = [f"{name}={factor}" for name in names or Simulator().run("parameters")
              for factor in FACTORS]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        runs = list(pool.map(lambda step: results(Simulator(scales=(*scales, step))), steps))
+        runs = list(pool.map(results, [replace(simulator, scales=(*simulator.scales, step))
+                                       for step in steps]))
     heading = ("Each parameter 25% lower and higher", "Unscaled", "Range", "Largest changes",
                "Goal", "Otherwise with")
     return table([heading] + [sensitivity_row(result, dict(zip(steps, scaled)))
                               for result, scaled in zip(base, zip(*runs))])
 
 
-def profile(scales: tuple[str, ...], arguments: str) -> str:
-    cores = cores_by_function(Simulator(scales=scales), arguments)
+def profile(simulator: Simulator, arguments: str) -> str:
+    cores = cores_by_function(simulator, arguments)
     return table([("Host", "Function", "Cores")] + [
         (*key, f"{cores[key]:.3f}") for key in sorted(cores, key=lambda key: (key[0], -cores[key]))
         if cores[key] >= NOTABLE_CORES])

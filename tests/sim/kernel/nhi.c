@@ -18,7 +18,7 @@ static bool ring_interrupts(const struct tb_ring *ring)
 #endif
 }
 
-static void ring_write_descriptors(struct tb_ring *ring)
+static void ring_write_descriptors(struct tb_ring *ring, bool notify)
 {
 	while (!list_empty(&ring->queue) && (ring->head + 1) % ring->size != ring->tail) {
 		struct ring_frame *frame = container_of(ring->queue.next, struct ring_frame, list);
@@ -32,21 +32,43 @@ static void ring_write_descriptors(struct tb_ring *ring)
 			.eof = frame->eof,
 		};
 		ring->head = (ring->head + 1) % ring->size;
-		dma_ring_write_head(ring->hardware, ring->head);
+		if (notify)
+			dma_ring_write_head(ring->hardware, ring->head);
 	}
 }
 
-int __tb_ring_enqueue(struct tb_ring *ring, struct ring_frame *frame)
+static int ring_enqueue(struct tb_ring *ring, struct ring_frame *frame, bool notify)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&ring->lock, flags);
 	BUG_ON(!ring->running);
 	list_add_tail(&frame->list, &ring->queue);
-	ring_write_descriptors(ring);
+	ring_write_descriptors(ring, notify);
 	spin_unlock_irqrestore(&ring->lock, flags);
 	return 0;
 }
+
+int __tb_ring_enqueue(struct tb_ring *ring, struct ring_frame *frame)
+{
+	return ring_enqueue(ring, frame, true);
+}
+
+#ifdef HAVE_TB_RING_NOTIFY
+int tb_ring_enqueue_more(struct tb_ring *ring, struct ring_frame *frame)
+{
+	return ring_enqueue(ring, frame, false);
+}
+
+void tb_ring_notify(struct tb_ring *ring)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&ring->lock, flags);
+	dma_ring_write_head(ring->hardware, ring->head);
+	spin_unlock_irqrestore(&ring->lock, flags);
+}
+#endif
 
 static struct ring_frame *ring_take_completed(struct tb_ring *ring)
 {
@@ -88,7 +110,7 @@ static void ring_work(struct work_struct *work)
 	spin_lock_irq(&ring->lock);
 	while ((frame = ring_take_completed(ring)))
 		list_add_tail(&frame->list, &done);
-	ring_write_descriptors(ring);
+	ring_write_descriptors(ring, true);
 	spin_unlock_irq(&ring->lock);
 	list_for_each_entry_safe(frame, next, &done, list) {
 		list_del_init(&frame->list);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The Thunderbolt core's rings and paths, and DMA mapping, of Linux 7.3 or else 6.12. */
+/* The Thunderbolt core's rings and paths, and DMA mapping, of the kernel that CMake names. */
 #ifndef SIM_THUNDERBOLT_H
 #define SIM_THUNDERBOLT_H
 
@@ -93,6 +93,12 @@ void tb_ring_start(struct tb_ring *ring);
 int __tb_ring_enqueue(struct tb_ring *ring, struct ring_frame *frame);
 #define tb_ring_tx __tb_ring_enqueue
 #define tb_ring_rx __tb_ring_enqueue
+#ifdef HAVE_TB_RING_NOTIFY
+int tb_ring_enqueue_more(struct tb_ring *ring, struct ring_frame *frame);
+#define tb_ring_tx_more tb_ring_enqueue_more
+#define tb_ring_rx_more tb_ring_enqueue_more
+void tb_ring_notify(struct tb_ring *ring);
+#endif
 struct ring_frame *tb_ring_poll(struct tb_ring *ring);
 void tb_ring_poll_complete(struct tb_ring *ring);
 #define tb_ring_dma_device(ring) (&(ring)->nhi->dev)

@@ -158,7 +158,7 @@ void dma_ring_write_head(struct dma_ring *ring, unsigned int head)
 	register_write();
 	for (; ring->head != head; ring->head = (ring->head + 1) % ring->size)
 		ring->fetched_at[ring->head] = now + model.fetch_latency;
-	if (ring->step.fire && !ring->step.link)
+	if (ring->step.fire && !ring->step.link && ring->tail != head)
 		event_set(&ring->step, ring->fetched_at[ring->tail]);
 }
 
