@@ -141,6 +141,21 @@ def test_reinstall_builds_again_for_every_kernel(story: Story) -> None:
                      f" dpkg --purge linux-headers-{story.later_kernel}")
 
 
+@pytest.mark.parametrize("story", ["dnf5"], indirect=True)
+@pytest.mark.parametrize("deleted", [OLDER_VERSION, "0.3.4"])
+def test_version_deleted_from_dkms_by_hand_is_replaced(story: Story, deleted: str) -> None:
+    """That leaves its module, and DKMS's link to the version that is active."""
+    kernel, tree = story.first_kernel, "/var/lib/dkms/thunderbolt-ibverbs"
+    story.system.run(f"""set -e
+        rm -r {tree}/{OLDER_VERSION}
+        ln -sfn {deleted}/{kernel}/x86_64 {tree}/kernel-{kernel}-x86_64
+        touch /tmp/before""")
+    story.do("reinstall", DKMS_PACKAGE)
+    assert dkms_status(story.system.layer) == installed_for(kernel, version=OLDER_VERSION)
+    find = f"find /lib/modules/ -name '{MODULE}.ko*'"
+    assert story.system.run(f"{find} ! -newer /tmp/before").stdout == ""
+
+
 def test_libibverbs_with_an_unknown_suffix_gets_a_provider(story: Story) -> None:
     system, newer = story.system, "/srv/newer-libibverbs"
     suffix = system.run(f"grep -aoh 'rdmav[0-9]*\\.so' {newer}{LIBDIR}/libibverbs.so.1"
