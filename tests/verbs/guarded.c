@@ -29,7 +29,8 @@ static void keep_alive(const struct connection *c)
 	if (attr.qp_state != IBV_QPS_ERR)
 		return;
 	connection_set_state(c, IBV_QPS_RESET);
-	connection_advance(c, IBV_QPS_RTS);
+	/* No further: the next bad request may fail it again before it could enter RTS. */
+	connection_advance(c, IBV_QPS_RTR);
 }
 
 static void guard(const struct endpoint *end, const struct test_case *test)
