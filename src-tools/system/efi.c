@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * libefivar would not do: it reads neither another root nor mok-variables, and its efidp_is_valid()
- * checks the length of only the first node of a device path.
+ * libefivar would not do: it cannot be confined to another root, lacks mok-variables, and its
+ * efidp_is_valid() checks the length of only the first node of a device path.
  */
 #include <errno.h>
 #include <stdint.h>

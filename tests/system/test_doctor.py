@@ -85,7 +85,7 @@ def assert_healthy(lab, user="root"):
 
 
 @pytest.mark.parametrize(("name", "status", "fault"), FAULTS, ids=[fault[0] for fault in FAULTS])
-def test_printed_fix_mends_the_cause(lab, name, status, fault):
+def test_printed_fix_ends_the_cause(lab, name, status, fault):
     host = lab.hosts[0]
     host.run(f"set -e\n{fault}\nudevadm settle; usb4-rdma setup --refresh-memlock || :")
     if name == "dkms.current":
