@@ -6,13 +6,12 @@
 
 static void diagnose_and_free(struct facts *facts)
 {
-	struct diagnosis diagnosis;
+	AUTO(diagnosis) struct diagnosis diagnosis = { 0 };
 
 	diagnose(facts, &diagnosis);
 	diagnosis_print(stdout, &diagnosis, false);
 	diagnosis_print(stdout, &diagnosis, true);
 	diagnosis_print_json(stdout, &diagnosis);
-	diagnosis_free(&diagnosis);
 	facts_free(facts);
 }
 
