@@ -124,7 +124,7 @@ def test_one_file_serves_both_layouts_of_rdmav59(lab):
 
 
 def test_unknown_layout_is_refused_in_one_line(lab):
-    disguise = verbs_programs().parent / "abi"
+    disguise = verbs_programs().parent / "provider"
     cache.tool("make", "-C", disguise, "disguise")
     done = lab.hosts[0].run(f"DISGUISE=missing LD_PRELOAD={disguise}/libdisguise.so ibv_devinfo",
                             check=False)
