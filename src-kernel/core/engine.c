@@ -172,7 +172,7 @@ static int u4r_engine_poll(struct napi_struct *napi, int budget)
 		__skb_queue_tail(&packets, __skb_dequeue(waiting));
 	u4r_engine_unlock(engine);
 
-	done = max(done, (int)skb_queue_len(&packets));
+	done = max_t(int, done, skb_queue_len(&packets));
 	/* The stack may answer at once, and transmitting takes the lock. */
 	u4r_netdev_deliver(napi, &packets);
 	if (done < budget)

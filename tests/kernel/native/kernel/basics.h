@@ -71,6 +71,7 @@ typedef u64 ktime_t;
 		max(first_, z);                 \
 	})
 #define min_t(type, x, y) min((type)(x), (type)(y))
+#define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp_t(type, x, low, high)                         \
 	({                                                  \
 		type raised_ = max((type)(x), (type)(low)); \
