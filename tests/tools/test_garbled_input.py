@@ -114,7 +114,7 @@ def test_colour_on_a_terminal(tree, variables, has_colour):
 def test_wrong_usage_exits_2(arguments):
     done = run(*arguments.split())
     assert (done.returncode, done.stdout) == (2, "")
-    assert "--help" in done.stderr
+    assert re.search(r"usb4-rdma( \w+)? --help", done.stderr)
 
 
 @pytest.mark.parametrize(("arguments", "complaint"), [
