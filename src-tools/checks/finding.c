@@ -4,11 +4,10 @@
 
 #include "checks/check.h"
 
-static char *format_text(const char *format, va_list arguments)
+static char *format_clean(const char *format, va_list arguments)
 {
-	char *text;
+	char *text = text_vallocate(format, arguments);
 
-	text = allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 	text_clean(text);
 	return text;
 }
@@ -33,7 +32,7 @@ void say(struct finding *finding, enum status status, const char *format, ...)
 	finding_free(finding);
 	finding->status = status;
 	va_start(arguments, format);
-	finding->summary = format_text(format, arguments);
+	finding->summary = format_clean(format, arguments);
 	va_end(arguments);
 }
 
@@ -59,7 +58,7 @@ void advise(struct finding *finding, const char *format, ...)
 
 	drop_fix(finding);
 	va_start(arguments, format);
-	finding->fix.advice = format_text(format, arguments);
+	finding->fix.advice = format_clean(format, arguments);
 	va_end(arguments);
 }
 
@@ -90,7 +89,7 @@ void prescribe(struct finding *finding, unsigned int flags, const char *format, 
 	if (fix->advice)
 		return;
 	va_start(arguments, format);
-	step = format_text(format, arguments);
+	step = format_clean(format, arguments);
 	va_end(arguments);
 	fix->command = text_allocate("%s%s%s%s", earlier ?: "", earlier ? " && " : "",
 				     flags & AS_ROOT ? sudo(finding) : "", step);

@@ -64,16 +64,24 @@ char *text_append(char *text, size_t size, const char *format, ...)
 	return text;
 }
 
+char *text_vallocate(const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	return allocated(text);
+}
+
 char *text_allocate(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_vallocate(format, arguments);
 	va_end(arguments);
-	return allocated(text);
+	return text;
 }
 
 bool text_begins_with(const char *text, const char *prefix)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ PRINTF_LIKE(3) char *text_append(char *text, size_t size, const char *format, ..
 
 /* As asprintf(), but exits if memory runs out. */
 PRINTF_LIKE(1) char *text_allocate(const char *format, ...);
+char *text_vallocate(const char *format, va_list arguments);
 
 /* Clean text that lasts to the end of the block. */
 #define TEXT(...) text_append((char[PATH_MAX]){ 0 }, PATH_MAX, __VA_ARGS__)
