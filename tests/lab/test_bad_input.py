@@ -11,7 +11,10 @@ from tests.lab.usb4lab import Lab, LabError, Layer, emulator
 
 
 @pytest.mark.parametrize("options, message", [
-    ({"hosts": 4}, "1 to 3 hosts"),
+    ({"hosts": 0}, "1 to 8 hosts"),
+    ({"hosts": 9}, "1 to 8 hosts"),
+    ({"topology": "star"}, "no topology is called 'star'; there are mesh, ring, line"),
+    ({"topology": "ring"}, "a ring has at least 3 hosts, not 2"),
     ({"cables": 3}, "1 or 2 cables"),
     ({"router": "asmedia"}, "no router is called 'asmedia'"),
     ({"kernel": "7,7,7"}, "3 kernels for 2 hosts"),

@@ -13,8 +13,9 @@
 #define BIT(n) (1U << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-#define MAX_ROUTERS 12
-#define MAX_CABLES 6
+/* For a mesh of eight hosts, with two cables for each link and a router for each port. */
+#define MAX_CABLES 56
+#define MAX_ROUTERS (2 * MAX_CABLES)
 #define MAX_PORTS 2
 #define MAX_ADAPTERS 8
 #define MAX_RINGS 12

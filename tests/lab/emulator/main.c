@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -116,11 +117,23 @@ static void run(struct lab *lab)
 	} while (!fds[count].revents || command_serve(lab));
 }
 
+/* Each router holds two sockets and an eventfd for each vector, so a large mesh passes 1024. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int main(int argc, char **argv)
 {
 	static struct lab lab;
 	int option;
 
+	raise_file_limit();
 	while ((option = getopt(argc, argv, "r:c:")) != -1) {
 		if (option == 'r')
 			add_router(&lab, optarg);

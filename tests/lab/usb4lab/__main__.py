@@ -24,8 +24,9 @@ POLL_SECONDS = 0.02
 
 
 def add_up_options(up: argparse.ArgumentParser) -> None:
-    up.add_argument("--hosts", type=int, help="1, 2 or 3, called a, b and c")
-    up.add_argument("--cables", type=int, help="for each pair of hosts: 1 or 2")
+    up.add_argument("--hosts", type=int, help="1 to 8, called a, b, c and so on")
+    up.add_argument("--topology", help="mesh, ring or line")
+    up.add_argument("--cables", type=int, help="for each link: 1 or 2")
     up.add_argument("--router", help="amd or intel; or one for each host, as in amd,intel")
     up.add_argument("--kernel", help="6.12, 7, debug or debug-fixed; or one for each host")
     up.add_argument("--layer", help="boot from this layer over the guest tree")

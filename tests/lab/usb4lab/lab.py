@@ -3,8 +3,6 @@
 
 import contextlib
 import fcntl
-import itertools
-import math
 import os
 import sys
 import tempfile
@@ -13,20 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import cache, qemu
+from . import cache, qemu, topology
 from .boot import System
 from .cable import Cable, Port
 from .emulator import Emulator
 from .errors import LabError
 from .faults import ROUTER_FAULTS
 from .host import Host
-from .options import HOST_NAMES, PORTS_PER_ROUTER, Options
+from .options import HOST_NAMES, Options
 
 LOGS = cache.CHECKOUT / "build/lab"
 LOCK = Path("/run/lock/usb4-rdma-lab")
-
-# A host's index, and the number of one of its ports.
-End = tuple[int, int]
 
 
 class Lab:
@@ -64,6 +59,19 @@ class Lab:
                 return host
         raise LabError(f"no host is called {name!r}")
 
+    def cables_between(self, one: Host, other: Host) -> list[Cable]:
+        """The one or two cables of a link, whether they are plugged in or not."""
+        cables = [cable for cable in self.cables
+                  if {end.host for end in cable.ends} == {one, other}]
+        if not cables:
+            raise LabError(f"no cable joins {one.name} and {other.name}")
+        return cables
+
+    def neighbours(self, host: Host) -> list[Host]:
+        """The hosts that it has a cable to, in the order of their names."""
+        links = [{end.host for end in cable.ends} for cable in self.cables]
+        return [other for other in self.hosts if {host, other} in links]
+
     def set_faults(self, *, seed: int = 1, **faults: float) -> None:
         """Sets faults of either kind everywhere, and ends the others."""
         of_routers = {name: faults.pop(name) for name in ROUTER_FAULTS if name in faults}
@@ -93,16 +101,10 @@ class Lab:
     def _assemble(self, systems: list[System], scratch: Path,
                   cleanup: contextlib.ExitStack) -> None:
         options, models = self.options, self.options.routers()
-        routers, wires = _router_numbers(options), _wires(options)
-        sockets = [[scratch / f"router{number}" for number in numbers] for numbers in routers]
+        routers = topology.router_numbers(options)
+        sockets = topology.router_sockets(options, scratch)
 
-        def plug(end: End) -> str:
-            router, port = divmod(end[1], PORTS_PER_ROUTER[models[end[0]]])
-            return f"{routers[end[0]][router]}.{port}"
-
-        emulator = Emulator([f"-r{model}:{path}" for model, paths in zip(models, sockets)
-                             for path in paths] + [f"-c{plug(a)}:{plug(b)}" for a, b in wires],
-                            self.logs / "emulator")
+        emulator = Emulator(topology.emulator_arguments(options, scratch), self.logs / "emulator")
         cleanup.callback(emulator.stop)
         emulator.ask("counters", 0)  # It answers once its sockets are there for QEMU.
 
@@ -120,7 +122,7 @@ class Lab:
             cleanup.callback(self.hosts[-1].power_off)
         self.cables = [
             Cable(index, (Port(self.hosts[a[0]], a[1]), Port(self.hosts[b[0]], b[1])), emulator)
-            for index, (a, b) in enumerate(wires)]
+            for index, (a, b) in enumerate(topology.wires(options))]
 
     def _boot(self) -> None:
         plugged = self.cables if self.options.plugged else []
@@ -132,21 +134,6 @@ class Lab:
             host.wait_booted()
         for cable in plugged:
             cable.wait()
-
-
-def _router_numbers(options: Options) -> list[range]:
-    """For each host, the emulator's numbers for its routers."""
-    ports = options.cables * max(options.hosts - 1, 1)
-    counts = (math.ceil(ports / PORTS_PER_ROUTER[model]) for model in options.routers())
-    return list(itertools.starmap(range, itertools.pairwise([0, *itertools.accumulate(counts)])))
-
-
-def _wires(options: Options) -> list[tuple[End, End]]:
-    """A full mesh: a to b, a to c, b to c."""
-    ports = [itertools.count() for _ in range(options.hosts)]
-    return [((a, next(ports[a])), (b, next(ports[b])))
-            for a, b in itertools.combinations(range(options.hosts), 2)
-            for _ in range(options.cables)]
 
 
 def _new_log_directory() -> Path:

@@ -7,7 +7,8 @@ from pathlib import Path
 from .errors import LabError
 from .machine import Machine
 
-HOST_NAMES = "abc"
+HOST_NAMES = "abcdefgh"
+TOPOLOGIES = ("mesh", "ring", "line")
 KERNELS = ("6.12", "7", "debug", "debug-fixed")
 PORTS_PER_ROUTER = {"amd": 1, "intel": 2}
 MIN_MEMORY_MIB = 512
@@ -18,6 +19,7 @@ class Options:
     """`router` and `kernel` are one value for all hosts, or one for each, joined by commas."""
 
     hosts: int = 2
+    topology: str = "mesh"
     cables: int = 1
     router: str = "amd"
     kernel: str = "7"
@@ -35,8 +37,13 @@ class Options:
     def __post_init__(self) -> None:
         if not 1 <= self.hosts <= len(HOST_NAMES):
             raise LabError(f"a lab has 1 to {len(HOST_NAMES)} hosts, not {self.hosts}")
+        if self.topology not in TOPOLOGIES:
+            raise LabError(f"no topology is called {self.topology!r}; "
+                           f"there are {', '.join(TOPOLOGIES)}")
+        if self.topology == "ring" and self.hosts < 3:
+            raise LabError(f"a ring has at least 3 hosts, not {self.hosts}")
         if self.cables not in (1, 2):
-            raise LabError(f"a pair of hosts has 1 or 2 cables, not {self.cables}")
+            raise LabError(f"a link has 1 or 2 cables, not {self.cables}")
         if self.cpus < 1 or self.memory_mib < MIN_MEMORY_MIB:
             raise LabError(f"a guest needs at least one CPU and {MIN_MEMORY_MIB} MiB")
         if len(self.machines) not in (0, self.hosts):
