@@ -8,8 +8,6 @@
 #include "rdma/session.h"
 #include "util/report.h"
 
-#define VERSION 1
-
 /* What each side sends first, in big-endian order. Later versions keep @magic and @version. */
 struct greeting {
 	char magic[8];
@@ -55,11 +53,27 @@ int session_receive(const struct session *session, uint32_t *word)
 	return 0;
 }
 
+static int check_greeting(const struct greeting *theirs, const struct service *service)
+{
+	uint32_t version = be32toh(theirs->version);
+
+	if (memcmp(theirs->magic, service->magic, sizeof(theirs->magic)) != 0 || !version ||
+	    be32toh(theirs->size) < SESSION_BUFFER)
+		return report_failure("the other side is not usb4-rdma %s", service->verb);
+	if (version < service->version)
+		return report_failure("the other side's %s is older: upgrade usb4-rdma there",
+				      service->verb);
+	if (version > service->version && !service->accepts_later)
+		return report_failure("the other side's %s is newer: upgrade usb4-rdma here",
+				      service->verb);
+	return 0;
+}
+
 static int exchange_greetings(struct session *session, const struct service *service)
 {
 	const struct endpoint *endpoint = &session->endpoint;
 	struct greeting theirs, ours = {
-		.version = htobe32(VERSION),
+		.version = htobe32(service->version),
 		.qp_number = htobe32(endpoint->qp->qp_num),
 		.address = htobe64((uintptr_t)session->memory),
 		.key = htobe32(endpoint->mr->rkey),
@@ -70,12 +84,9 @@ static int exchange_greetings(struct session *session, const struct service *ser
 	memcpy(ours.magic, service->magic, sizeof(ours.magic));
 	memcpy(ours.gid, &endpoint->gid, sizeof(ours.gid));
 	if (session_send_bytes(session, &ours, sizeof(ours)) ||
-	    session_receive_bytes(session, &theirs, sizeof(theirs)))
+	    session_receive_bytes(session, &theirs, sizeof(theirs)) ||
+	    check_greeting(&theirs, service))
 		return -1;
-	/* Any version is accepted, since a later one has to fall back to ours. */
-	if (memcmp(theirs.magic, service->magic, sizeof(theirs.magic)) != 0 || !theirs.version ||
-	    be32toh(theirs.size) < SESSION_BUFFER)
-		return report_failure("the other side is not usb4-rdma %s", service->verb);
 	session->remote = be64toh(theirs.address);
 	session->remote_key = be32toh(theirs.key);
 	memcpy(&gid, theirs.gid, sizeof(gid));

@@ -24,6 +24,8 @@ struct session {
  * struct service - a verb that has a client and a listener, such as ping
  * @verb: The verb's name.
  * @magic: Eight characters that start its greeting.
+ * @version: Of its protocol, in the greeting.
+ * @accepts_later: Later versions have to fall back to ours. Otherwise both sides need the same.
  * @serve: The listener's side, with the client's address.
  * @run: The client's side.
  * @context: The argument of @run.
@@ -31,6 +33,8 @@ struct session {
 struct service {
 	const char *verb;
 	const char *magic;
+	uint32_t version;
+	bool accepts_later;
 	int (*serve)(const struct session *session, const char *client);
 	int (*run)(const struct session *session, void *context);
 	void *context;

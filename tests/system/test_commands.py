@@ -13,6 +13,13 @@ from tests.support.product_hosts import (INTERFACE, MODULE, address, moved_by_rd
 
 pytestmark = pytest.mark.usefixtures("quiet_log")
 
+BENCH_IDS = """
+    write_bandwidth read_bandwidth send_bandwidth write_rate write_latency send_latency
+    send_latency_16k latency_beside_bulk bulk_beside_latency ds4_token llama_send
+    latency_after_350us latency_after_350us_p99 latency_after_5ms latency_after_5ms_p99
+    exchange_after_350us two_way_bandwidth latency_beside_two_way two_way_beside_latency
+    slower_way_beside_latency""".split()
+
 
 def status(host):
     return json.loads(host.run("usb4-rdma status --json").stdout)
@@ -105,10 +112,33 @@ def test_bench_reports_its_figures_and_their_setting(lab):
     assert [(host["kernel"], host["iommu"]) for host in document["hosts"]] == [
         (b.release, "off"), (a.release, "off")]
     assert document["cables"] == [{"lane_gbps": 20, "tx_lanes": 2, "rx_lanes": 2, "rails": 2}] * 2
-    assert len(document["results"]) == len(re.findall(r"(?m)( +\d+\.\d+){4}$", table)) == 11
-    for row in document["results"]:
+    rows = {row["id"]: row for row in document["results"]}
+    assert list(rows) == BENCH_IDS
+    assert len(re.findall(r"(?m)( +\d+\.\d+){4}$", table)) == len(BENCH_IDS)
+    for row in rows.values():
         assert 0 <= row["least"] <= row["median"] <= row["most"] and row["client_cores"] > 0
+    median = {name: row["median"] for name, row in rows.items()}
+    for name in ("latency_after_350us", "latency_after_5ms"):
+        assert 0 < median[name] <= median[f"{name}_p99"]
+    assert median["exchange_after_350us"] > 0 and median["two_way_bandwidth"] > 0
+    # The figures have five digits.
+    assert 1.999 * median["slower_way_beside_latency"] <= median["two_way_beside_latency"]
     assert address(a) not in output
+
+
+@pytest.mark.parametrize(("version", "complaint"), [
+    (1, "bench is older: upgrade usb4-rdma there"), (99, "bench is newer: upgrade usb4-rdma here")])
+def test_bench_says_which_side_to_upgrade(lab, version, complaint):
+    a, b = lab.hosts
+    listener = a.start(f"""exec perl -MIO::Socket::INET -e '
+        $client = IO::Socket::INET->new(LocalAddr => "{address(a)}:18521", Listen => 1,
+                                        ReuseAddr => 1)->accept;
+        print $client pack("a8 N x32 N", "usb4bnch", {version}, 1 << 20);
+        1 while <$client>'""")
+    a.wait_until("ss -ltn | grep -q :18521")
+    done = b.run("usb4-rdma bench --port 18521", check=False)
+    assert done.returncode == 1 and complaint in done.stderr
+    listener.wait()
 
 
 def test_watch_shows_rates_and_retransmits(lab, programs):

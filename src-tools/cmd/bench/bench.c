@@ -24,7 +24,7 @@ int bench_main(int argc, char **argv)
 	const struct verb_option options[] = {
 		RENDEZVOUS_OPTIONS(rendezvous),
 		{ "json", NULL, "Print one line of JSON for each peer", .flag = &wanted.json },
-		{ "runs", "N", "Repeat each measurement N times (5); a run takes 6 s",
+		{ "runs", "N", "Repeat each measurement N times (5); a run takes 8 s",
 		  .number = &wanted.runs, .least = 1, .most = MAX_RUNS },
 		{ "device", "NAME", "Measure another RoCE device, with its GID 1, to compare",
 		  .text = &rendezvous.device },

@@ -21,9 +21,16 @@
 #define IDLE_COLUMN 3
 #define IOWAIT_COLUMN 4
 
+/* The listener's bulk rate crosses the wire in thousandths of a WRITE each second. */
+#define BULK_RATE_SCALE 1e3
+
+/* @bulk_rates, in WRITEs each second, and @cores are those of the client and the listener. */
 struct round {
-	double repetitions;
+	uint32_t count;
 	double seconds;
+	double median;
+	double p99;
+	double bulk_rates[2];
 	double cores[2];
 };
 
@@ -73,22 +80,37 @@ static int begin(struct runner *runner, const struct session *session, struct se
 	return exchange_host_info(session, hosts);
 }
 
+/* Runs this side of a round, and fills in its seconds and its own bulk rate. */
+static int play(struct runner *runner, const struct pattern *pattern, struct round *round)
+{
+	uint64_t bulk_before = runner->background.completed;
+	double start = monotonic_seconds();
+
+	if (pattern_run(runner, pattern, round->count))
+		return -1;
+	round->seconds = monotonic_seconds() - start;
+	round->bulk_rates[!runner->is_client] =
+		(double)(runner->background.completed - bulk_before) / round->seconds;
+	return pattern_drain_bulk(runner, pattern);
+}
+
 static int serve_rounds(struct runner *runner)
 {
 	const struct session *session = runner->main.session;
-	uint32_t index, count, over;
+	uint32_t index, over;
 
 	while (!session_receive(session, &index)) {
 		double busy = busy_seconds();
+		struct round round = { 0 };
 
 		if (index == NO_MORE_ROUNDS)
 			return 0;
-		if (index >= PATTERN_COUNT)
+		if (index >= PATTERN_COUNT || !patterns[index].run)
 			return report_failure("the other side asks for a measurement that we lack");
-		if (session_receive(session, &count) || session_send(session, 0) ||
-		    pattern_run(runner, &patterns[index], count) ||
-		    session_receive(session, &over) ||
-		    session_send(session, (uint32_t)((busy_seconds() - busy) * 1e3)))
+		if (session_receive(session, &round.count) || session_send(session, 0) ||
+		    play(runner, &patterns[index], &round) || session_receive(session, &over) ||
+		    session_send(session, (uint32_t)((busy_seconds() - busy) * 1e3)) ||
+		    session_send(session, (uint32_t)(round.bulk_rates[1] * BULK_RATE_SCALE)))
 			break;
 	}
 	return -1;
@@ -109,25 +131,46 @@ static int serve(const struct session *session, const char *client)
 static int run_round(struct runner *runner, uint32_t index, uint32_t count, struct round *round)
 {
 	const struct session *session = runner->main.session;
-	double asked_at = monotonic_seconds(), busy = busy_seconds(), start;
-	uint64_t bulk_before = runner->background.completed;
-	uint32_t answer;
+	AUTO(free) double *samples = allocated(calloc(count, sizeof(*samples)));
+	double asked_at = monotonic_seconds(), busy = busy_seconds();
+	uint32_t ready, busy_ms, bulk_rate;
 
+	*round = (struct round){ .count = count };
+	runner->samples = samples;
 	if (session_send(session, index) || session_send(session, count) ||
-	    session_receive(session, &answer))
-		return -1;
-	start = monotonic_seconds();
-	if (pattern_run(runner, &patterns[index], count))
-		return -1;
-	round->seconds = monotonic_seconds() - start;
-	round->repetitions = patterns[index].bulk == BULK_COUNTED ?
-				     (double)(runner->background.completed - bulk_before) :
-				     count;
-	if (pattern_drain_bulk(runner, &patterns[index]) || session_send(session, 0) ||
-	    session_receive(session, &answer))
+	    session_receive(session, &ready) || play(runner, &patterns[index], round) ||
+	    session_send(session, 0) || session_receive(session, &busy_ms) ||
+	    session_receive(session, &bulk_rate))
 		return -1;
 	round->cores[0] = (busy_seconds() - busy) / (monotonic_seconds() - asked_at);
-	round->cores[1] = answer / 1e3 / (monotonic_seconds() - asked_at);
+	round->cores[1] = busy_ms / 1e3 / (monotonic_seconds() - asked_at);
+	round->bulk_rates[1] = bulk_rate / BULK_RATE_SCALE;
+	if (patterns[index].figure == FIGURE_MEDIAN) {
+		samples_sort(samples, count);
+		round->median = samples[count / 2];
+		round->p99 = samples[count - 1 - count / 100];
+	}
+	return 0;
+}
+
+static double figure_of(const struct round *round, enum figure figure)
+{
+	const double *bulk = round->bulk_rates;
+
+	switch (figure) {
+	case FIGURE_RATE:
+		return round->count / round->seconds;
+	case FIGURE_MEAN:
+		return round->seconds / round->count;
+	case FIGURE_MEDIAN:
+		return round->median;
+	case FIGURE_P99:
+		return round->p99;
+	case FIGURE_BULK:
+		return bulk[0] + bulk[1];
+	case FIGURE_SLOWER_BULK:
+		return bulk[0] < bulk[1] ? bulk[0] : bulk[1];
+	}
 	return 0;
 }
 
@@ -139,7 +182,7 @@ static int calibrate(struct runner *runner, uint32_t index, uint32_t *count)
 	for (*count = 1;; *count *= 2) {
 		if (run_round(runner, index, *count, &round))
 			return -1;
-		if (round.seconds >= ROUND_SECONDS / 4)
+		if (round.seconds >= ROUND_SECONDS / 8)
 			break;
 	}
 	*count = (uint32_t)(*count * ROUND_SECONDS / round.seconds) + 1;
@@ -150,20 +193,17 @@ static int calibrate(struct runner *runner, uint32_t index, uint32_t *count)
 static int measure(struct runner *runner, long runs, struct measurement *measurements)
 {
 	uint32_t counts[PATTERN_COUNT];
+	struct round round = { 0 };
 
 	for (long run = 0; run < runs; run++) {
 		for (uint32_t i = 0; i < PATTERN_COUNT; i++) {
 			const struct pattern *pattern = &patterns[i];
 			struct measurement *figures = &measurements[i];
-			struct round round;
-			double rate;
 
-			if ((!run && calibrate(runner, i, &counts[i])) ||
-			    run_round(runner, i, counts[i], &round))
+			if (pattern->run && ((!run && calibrate(runner, i, &counts[i])) ||
+					     run_round(runner, i, counts[i], &round)))
 				return -1;
-			rate = round.repetitions / round.seconds;
-			figures->values[run] = strstr(pattern->unit, "/s") ? pattern->scale * rate :
-									     pattern->scale / rate;
+			figures->values[run] = pattern->scale * figure_of(&round, pattern->figure);
 			samples_sort(figures->values, run + 1);
 			for (int side = 0; side < 2; side++) {
 				figures->cores[side][run] = round.cores[side];
@@ -192,4 +232,10 @@ static int run(const struct session *session, void *context)
 	return 0;
 }
 
-const struct service bench_service = { "bench", "usb4bnch", serve, run, NULL };
+const struct service bench_service = {
+	.verb = "bench",
+	.magic = "usb4bnch",
+	.version = BENCH_VERSION,
+	.serve = serve,
+	.run = run,
+};

@@ -5,7 +5,8 @@
 
 #include "rdma/session.h"
 
-#define PATTERN_COUNT 11
+#define BENCH_VERSION 2
+#define PATTERN_COUNT 20
 
 /**
  * struct flow - the counters of a session's QP, whose receive queue is kept full
@@ -25,32 +26,53 @@ struct flow {
 	uint64_t mark;
 };
 
-/* One side of a benchmark. @background is a second QP, for patterns with bulk traffic. */
+/**
+ * struct runner - one side of a benchmark
+ * @is_client: Otherwise it is the listener.
+ * @keeps_bulk: Whenever it waits, it keeps long WRITEs going on @background.
+ * @main: The QP of the pattern.
+ * @background: A second QP, for bulk traffic.
+ * @samples: On the client, the seconds of each repetition, if the pattern times them singly.
+ */
 struct runner {
 	bool is_client;
+	bool keeps_bulk;
 	struct flow main;
 	struct flow background;
+	double *samples;
 };
 
 enum bulk {
 	NO_BULK,
-	/* The client keeps long WRITEs going on the background QP. */
-	BULK_BACKGROUND,
-	/* As BULK_BACKGROUND, but the figure is the bandwidth of those WRITEs. */
-	BULK_COUNTED,
+	BULK_FROM_CLIENT,
+	BULK_BOTH_WAYS,
+};
+
+enum figure {
+	/* Repetitions in a second, or the mean time of one. */
+	FIGURE_RATE,
+	FIGURE_MEAN,
+	/* Of the samples. */
+	FIGURE_MEDIAN,
+	FIGURE_P99,
+	/* The rate of the bulk WRITEs: the sum of both ways, or the slower way. */
+	FIGURE_BULK,
+	FIGURE_SLOWER_BULK,
 };
 
 /**
  * struct pattern - one measurement
  * @id: Its name in JSON.
  * @title: Its name for people.
- * @unit: The unit of its figure. One that ends with "/s" is a rate, and any other a time.
- * @scale: The figure for one repetition in one second.
- * @run: Runs the pattern @count times.
+ * @unit: The unit of its figure.
+ * @scale: The figure for one repetition in one second, or for a sample of one second.
+ * @run: Runs the pattern @count times. NULL for a further figure from the round of the row above.
  * @opcode: The opcode of its work requests.
  * @size: Bytes in each work request.
  * @depth: How many work requests may be outstanding.
- * @bulk: Whether the client keeps long WRITEs going on the background QP meanwhile.
+ * @figure: What is reported of a round.
+ * @bulk: Who keeps long WRITEs going on the background QP meanwhile.
+ * @pause_us: The quiet before each message, for a @run that pauses.
  */
 struct pattern {
 	const char *id;
@@ -61,14 +83,17 @@ struct pattern {
 	enum ibv_wr_opcode opcode;
 	uint32_t size;
 	uint32_t depth;
+	enum figure figure;
 	enum bulk bulk;
+	unsigned int pause_us;
 };
 
-/* The two sides name a pattern by its index, so new ones go last. */
+/* The two sides name a pattern by its index, so new ones go last and raise BENCH_VERSION. */
 extern const struct pattern patterns[PATTERN_COUNT];
 
 /* The functions below return 0, or report a failure and return -1. */
 int flow_start(struct flow *flow, const struct session *session);
+/* On the client, runner->samples must have room for @count. */
 int pattern_run(struct runner *runner, const struct pattern *pattern, uint32_t count);
 /* Waits for the bulk WRITEs on the background QP to complete. */
 int pattern_drain_bulk(struct runner *runner, const struct pattern *pattern);

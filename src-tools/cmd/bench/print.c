@@ -76,7 +76,7 @@ static void print_table(const struct results *results, const struct bus_state *b
 	for (size_t i = 0; i < PATTERN_COUNT; i++) {
 		const struct measurement *figures = &results->measurements[i];
 
-		printf("  %-32s%9.2f %-4s%9.2f%9.2f%6.1f%6.1f\n", patterns[i].title,
+		printf("  %-32s %8.2f %-4s %8.2f %8.2f%6.1f%6.1f\n", patterns[i].title,
 		       figures->values[runs / 2], patterns[i].unit, figures->values[0],
 		       figures->values[runs - 1], figures->cores[0][runs / 2],
 		       figures->cores[1][runs / 2]);

@@ -132,4 +132,11 @@ static int serve(const struct session *session, const char *client)
 	return 0;
 }
 
-const struct service ping_service = { "ping", "usb4ping", serve, exercise, NULL };
+const struct service ping_service = {
+	.verb = "ping",
+	.magic = "usb4ping",
+	.version = 1,
+	.accepts_later = true,
+	.serve = serve,
+	.run = exercise,
+};
