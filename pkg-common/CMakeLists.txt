@@ -21,6 +21,18 @@ install_unit(usb4-rdma-memlock.service tools multi-user.target)
 install(PROGRAMS scriptlets/tools-upgraded DESTINATION lib/usb4-rdma COMPONENT tools)
 install(PROGRAMS scriptlets/provider-hook DESTINATION lib/usb4-rdma COMPONENT provider)
 
+# For containers and environments. The link is relative, so that it works below /run/host too. It
+# differs between architectures, so the provider's package, which several can share, cannot hold it.
+file(RELATIVE_PATH providers "${CMAKE_INSTALL_PREFIX}/lib/usb4-rdma" "${IBVERBS_PROVIDER_DIR}")
+file(CREATE_LINK "${providers}" "${CMAKE_CURRENT_BINARY_DIR}/providers" SYMBOLIC)
+configure_file(containers/from-host.in from-host @ONLY)
+configure_file(udev/90-usb4-rdma-cdi.rules.in 90-usb4-rdma-cdi.rules @ONLY)
+install(FILES containers/container.driver "${CMAKE_CURRENT_BINARY_DIR}/providers"
+  DESTINATION lib/usb4-rdma COMPONENT tools)
+install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/from-host" DESTINATION lib/usb4-rdma COMPONENT tools)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/90-usb4-rdma-cdi.rules" DESTINATION "${UDEV_DIR}/rules.d"
+  COMPONENT tools)
+
 configure_file(dkms/dkms.conf.in dkms.conf @ONLY)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/src-kernel/" DESTINATION "${dkms_dir}" COMPONENT dkms
   FILES_MATCHING

@@ -104,6 +104,7 @@ add_library(command STATIC
   cmd/provider/install.c
   cmd/provider/list.c
   cmd/provider/provider.c
+  cmd/provider/toolbox.c
   cmd/setup/enroll.c
   cmd/setup/initramfs.c
   cmd/setup/interface.c
@@ -125,6 +126,8 @@ target_compile_definitions(command PUBLIC
   USB4_RDMA_VERSION="${PROJECT_VERSION}"
   USB4_RDMA_NET_HELPER="${CMAKE_INSTALL_PREFIX}/${UDEV_DIR}/usb4-rdma-net"
   USB4_RDMA_RINGS_HELPER="${CMAKE_INSTALL_PREFIX}/${UDEV_DIR}/usb4-rdma-rings"
+  USB4_RDMA_HELPER_DIR="${CMAKE_INSTALL_PREFIX}/lib/usb4-rdma"
+  USB4_RDMA_CONFIG_DIR="${IBVERBS_CONFIG_DIR}"
   USB4_RDMA_PROVIDER_DIR="${IBVERBS_PROVIDER_DIR}"
   USB4_RDMA_PROVIDER_SOURCE="${CMAKE_INSTALL_FULL_DATADIR}/usb4-rdma/provider"
   USB4_RDMA_PROVIDER_TEST="${CMAKE_INSTALL_FULL_LIBEXECDIR}/usb4-rdma/provider-test")

@@ -104,7 +104,9 @@ extern const struct check limit_checks[];
 
 #define PROVIDER_PACKAGE "usb4-rdma-provider"
 #define SETUP "sudo usb4-rdma setup"
-#define CONTAINER_FLAGS "Start the container with the flags of: usb4-rdma provider container-flags"
+#define CONTAINER_FLAGS                                                         \
+	"On the host, start the container with --device " CDI_KIND "=" CDI_NAME \
+	" --network host, or with the flags of: usb4-rdma provider container-flags"
 
 /* Sets the status and the summary, and drops any earlier fix. The last call counts. */
 PRINTF_LIKE(3) void say(struct finding *finding, enum status status, const char *format, ...);

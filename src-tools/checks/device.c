@@ -72,7 +72,10 @@ static void check_permissions(const struct facts *facts, struct finding *finding
 		say(finding, STATUS_OK, "%s may be opened", path);
 		return;
 	}
-	prescribe(finding, AS_ROOT, "chmod 666 %s", QUOTED(path));
+	if (facts->host.is_container)
+		advise(finding, "On the host, run: sudo chmod 666 %s", QUOTED(path));
+	else
+		prescribe(finding, AS_ROOT, "chmod 666 %s", QUOTED(path));
 }
 
 static void check_claim(const struct facts *facts, struct finding *finding)

@@ -66,7 +66,10 @@ void prescribe_package(struct finding *finding, const char *package)
 
 void prescribe_reinstall(struct finding *finding, const char *package)
 {
-	prescribe_manager(finding, true, package);
+	if (finding->facts->provider.follows_host)
+		advise(finding, "On the host, reinstall %s.", package);
+	else
+		prescribe_manager(finding, true, package);
 }
 
 static void prescribe_boot_removal(struct finding *finding, const struct modprobe_rule *rule)

@@ -63,7 +63,10 @@ static void check_process(const struct facts *facts, struct finding *finding)
 	    "together%s; a new login or a restart picks up a raised limit",
 	    program->memlock / 1024,
 	    program->hard_memlock >= MEMLOCK_ENOUGH ? ", since only its hard limit is raised" : "");
-	if (program->is_container)
+	if (program->is_toolbox)
+		advise(finding, "The container has the limit of the login that enters it. "
+				"On the host, run: usb4-rdma doctor");
+	else if (program->is_container)
 		advise(finding, "Start the container with --ulimit memlock=-1:-1.");
 	else if (!program->pid && facts->memlock.has_pam && facts->memlock.bytes < MEMLOCK_ENOUGH)
 		prescribe_for_logins(facts, finding);

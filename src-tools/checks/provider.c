@@ -18,15 +18,29 @@ static const char *release(const struct library *library)
 	return *library->release ? library->release : "of an unknown release";
 }
 
+/* A toolbox follows the host, unless it has a package of its own. Environments come after that. */
+static bool is_for_the_host(const struct facts *facts, const struct library_use *use)
+{
+	return facts->program.is_toolbox && (facts->program.pid || !facts->provider.has_package) &&
+	       (use->is_packaged || !facts->provider.follows_host);
+}
+
 static void prescribe_install(const struct facts *facts, struct finding *finding,
 			      const struct library_use *use)
 {
+	const char *toolbox = facts->program.toolbox_name;
+
 	if (facts->program.is_disposable && facts->program.is_known)
 		advise(finding, CONTAINER_FLAGS);
+	else if (is_for_the_host(facts, use))
+		advise(finding,
+		       "On the host, as the container's owner, run: "
+		       "usb4-rdma provider install --container %s",
+		       *toolbox ? QUOTED(toolbox) : "NAME");
 	else if (facts->program.pid && facts->program.is_container)
 		prescribe(finding, AS_ROOT, "usb4-rdma provider install --root /proc/%d/root %s",
 			  facts->program.pid, QUOTED(use->library.path));
-	else if (!facts->provider.has_package)
+	else if (!facts->provider.has_package && !facts->provider.follows_host)
 		prescribe_package(finding, PROVIDER_PACKAGE);
 	else if (use->is_packaged)
 		prescribe(finding, AS_ROOT | SAFE, "usb4-rdma provider install");
@@ -51,7 +65,10 @@ static void check_library(const struct facts *facts, struct finding *finding)
 		       "starts others, or loads the library late, ask about those, or later.");
 	} else if (!facts->provider.library_count) {
 		say(finding, STATUS_FAIL, "no libibverbs is installed");
-		prescribe_package(finding, PROVIDER_PACKAGE);
+		if (facts->program.is_toolbox)
+			advise(finding, "In the container, install its distribution's libibverbs.");
+		else
+			prescribe_package(finding, PROVIDER_PACKAGE);
 	} else if (use) {
 		say(finding, STATUS_FAIL, "%s cannot be served: %s", use->library.path,
 		    library_explain(use->library.state));

@@ -22,8 +22,8 @@ _usb4_rdma() {
 	bench) words='--listen --port --json --runs --device' ;;
 	bundle) words='--output --root' ;;
 	provider)
-		words='--root --pid --output --json'
-		((COMP_CWORD > 2)) || words+=' list install build container-flags refresh clean'
+		words='--root --pid --container --copy --output --json'
+		((COMP_CWORD > 2)) || words+=' list install build container-flags follow-host cdi refresh clean'
 		compopt -o default 2>/dev/null
 		;;
 	*) return ;;

@@ -42,7 +42,9 @@ __usb4_rdma_after bench -l device -x -d 'Another RoCE device'
 
 __usb4_rdma_after bundle -s o -l output -rF -d 'The file to write'
 
-__usb4_rdma_after provider -F -a 'list install build container-flags refresh clean'
+__usb4_rdma_after provider -F -a 'list install build container-flags follow-host cdi refresh clean'
+__usb4_rdma_after provider -l container -x -d 'Serve a toolbox or distrobox'
+__usb4_rdma_after provider -l copy -d 'Install copies'
 __usb4_rdma_after provider -l output -xa '(__fish_complete_directories)' -d 'Where to build'
 
 functions --erase __usb4_rdma_after

@@ -6,6 +6,9 @@
 
 #define DEVICE_PORT 1
 #define IPV4_GID_INDEX 1
+/* What Podman and Docker call the device: KIND=NAME. */
+#define CDI_KIND "usb4-rdma/device"
+#define CDI_NAME "all"
 
 /**
  * struct device_state - the RDMA device and its interface. What is absent reads as "" or 0.

@@ -66,6 +66,7 @@ void host_read(const char *root, struct host_state *host)
 {
 	bool has_engine = root_exists(root, "/run/.containerenv") ||
 			  root_exists(root, "/.dockerenv");
+	bool sees_host = root_exists(root, HOST_ROOT "/etc");
 	char name[PATH_MAX], command_line[PATH_MAX];
 
 	root_read_line(root, "/proc/cmdline", command_line, sizeof(command_line));
@@ -75,7 +76,8 @@ void host_read(const char *root, struct host_state *host)
 		.way_to_root = *root ? ROOT_BY_SUDO : find_way_to_root(),
 		.is_running = root_exists(root, "/sys/module"),
 		.is_container = has_engine || root_exists(root, "/run/systemd/container"),
-		.is_disposable = has_engine && !root_exists(root, "/run/host/etc"),
+		.is_disposable = has_engine && !sees_host,
+		.is_toolbox = has_engine && sees_host,
 		.has_snap_kernel = strstr(command_line, "snapd_recovery_mode="),
 		.is_live = !*root,
 	};

@@ -4,6 +4,9 @@
 #include "util/fields.h"
 #include "util/root.h"
 
+/* Where a toolbox or a distrobox has the host's files. */
+#define HOST_ROOT "/run/host"
+
 /* The families of abi-matrix/families. */
 enum family {
 	FAMILY_UNKNOWN,
@@ -28,6 +31,7 @@ enum way_to_root {
  * @is_running: The system shows a running kernel, unlike an image.
  * @is_container: The system is a container, on another system's kernel.
  * @is_disposable: The container loses its changes, unlike a toolbox, distrobox or system container.
+ * @is_toolbox: The container is a toolbox or a distrobox.
  * @has_snap_kernel: The kernel is a snap, whose modules are read-only.
  * @is_live: The system was read from the inside and not with --root, so programs could be run.
  */
@@ -38,6 +42,7 @@ struct host_state {
 	bool is_running;
 	bool is_container;
 	bool is_disposable;
+	bool is_toolbox;
 	bool has_snap_kernel;
 	bool is_live;
 };

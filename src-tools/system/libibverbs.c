@@ -134,25 +134,40 @@ static bool find_provider(struct library *library, const char *root, const char 
 }
 
 /* Parses as libibverbs does: only blanks separate words, so a carriage return spoils the name. */
-static bool is_configured(const char *root, const char *directory)
+static const char *driver_in_line(char *line)
 {
-	char keyword[16], name[16];
+	const char *keyword = strtok_r(NULL, " \t", &line);
 
-	FOR_EACH_PATH(path, root, directory, "*") {
+	return keyword && !strcmp(keyword, "driver") ? strtok_r(NULL, " \t", &line) : NULL;
+}
+
+/* Sets @directory if the configuration names our provider by its path. */
+static void read_configuration(struct library *library, const char *root, char directory[PATH_MAX])
+{
+	FOR_EACH_PATH(path, root, library->config_dir, "*") {
 		AUTO(fclose) FILE *file = root_fopen(root, path);
 
-		for (char line[LINE_SIZE]; read_line(file, line);)
-			if (sscanf(line + strspn(line, " \t"), "%15[^ \t]%*[ \t]%15[^ \t]", keyword,
-				   name) == 2 &&
-			    !strcmp(keyword, "driver") && !strcmp(name, DRIVER_NAME))
-				return true;
+		for (char line[LINE_SIZE]; read_line(file, line);) {
+			const char *name = driver_in_line(line) ?: "";
+
+			library->is_configured_by_name |= !strcmp(name, DRIVER_NAME);
+			if (*name == '/' && !strcmp(basename(name), PROVIDER_STEM))
+				path_format(directory, "%s", PARENT(name));
+		}
 	}
-	return false;
+}
+
+static void find_provider_by_name(struct library *library, const char *root)
+{
+	if (!find_provider(library, root, library->provider_dir))
+		find_provider(library, root, library->directory);
 }
 
 static enum library_state find_state(struct library *library, const char *root, const char *soname)
 {
+	char directory[PATH_MAX] = "";
 	enum library_state state;
+	bool is_configured;
 
 	if (library->suffix && library->suffix < OLDEST_SUFFIX)
 		return LIBRARY_TOO_OLD;
@@ -161,13 +176,15 @@ static enum library_state find_state(struct library *library, const char *root, 
 	/* A provider would pull in a second libibverbs, and register with that. */
 	if (strcmp(soname, SONAME) != 0)
 		return LIBRARY_RENAMED;
-	if (!find_provider(library, root, library->provider_dir) &&
-	    !find_provider(library, root, library->directory))
+	read_configuration(library, root, directory);
+	is_configured = library->is_configured_by_name || *directory;
+	/* Given both, the library takes whichever it reads first, so the copy has to be sound. */
+	if (library->is_configured_by_name || !*directory)
+		find_provider_by_name(library, root);
+	if (!*library->provider && !(*directory && find_provider(library, root, directory)))
 		return LIBRARY_NO_PROVIDER;
 	state = provider_state_of_file(root, library->provider);
-	if (state != LIBRARY_SERVED)
-		return state;
-	return is_configured(root, library->config_dir) ? LIBRARY_SERVED : LIBRARY_NOT_CONFIGURED;
+	return state == LIBRARY_SERVED && !is_configured ? LIBRARY_NOT_CONFIGURED : state;
 }
 
 void library_read(struct library *library, const char *root, const char *path)

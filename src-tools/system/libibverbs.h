@@ -10,6 +10,8 @@
 #define PROVIDER_PATTERN PROVIDER_STEM "-rdmav*.so"
 #define DRIVER_NAME "usb4_rdma"
 #define DRIVER_FILE DRIVER_NAME ".driver"
+/* A link to the package's providers. Its path is the same on every distribution, unlike theirs. */
+#define PROVIDER_LINK USB4_RDMA_HELPER_DIR "/providers"
 
 enum library_state {
 	LIBRARY_SERVED,
@@ -39,6 +41,7 @@ const char *library_explain(enum library_state state);
  * @owner: The file's owner, who thereby controls @provider_dir and @config_dir.
  * @provider_dir: Where it looks for providers first. It then tries the loader's directories.
  * @config_dir: The directory whose files name the providers to load.
+ * @is_configured_by_name: One of those names ours without a path, so that a copy is needed.
  * @provider: The file with our provider's name that it would load.
  * @state: Whether our provider serves it, or why not.
  */
@@ -51,6 +54,7 @@ struct library {
 	uid_t owner;
 	char provider_dir[PATH_MAX];
 	char config_dir[PATH_MAX];
+	bool is_configured_by_name;
 	char provider[PATH_MAX];
 	enum library_state state;
 };
@@ -79,10 +83,9 @@ bool library_has_bad_provider(const struct library *library);
 /* Adds the distribution's own libraries, which only root can have put there. */
 void libraries_add_packaged(struct library_list *list);
 bool library_is_packaged(const char *root, const struct library *library);
-/*
- * Adds the distribution's libraries, those in /usr/local and /opt, and on our own root those of the
- * user's environments.
- */
+/* Adds the distribution's libraries, and those in /usr/local and /opt. */
+void libraries_add_shared(struct library_list *list);
+/* Adds the shared libraries, and on our own root those of the user's environments. */
 void libraries_add_all(struct library_list *list);
 /* Adds one library, or those of a prefix such as a conda or Python environment. */
 void libraries_add_path(struct library_list *list, const char *path);

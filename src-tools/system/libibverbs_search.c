@@ -98,7 +98,7 @@ bool library_is_packaged(const char *root, const struct library *library)
 	return found;
 }
 
-void libraries_add_all(struct library_list *list)
+void libraries_add_shared(struct library_list *list)
 {
 	libraries_add_packaged(list);
 	add_prefix(list, "/usr/local");
@@ -106,6 +106,11 @@ void libraries_add_all(struct library_list *list)
 		add_prefix(list, prefix);
 	FOR_EACH_PATH(prefix, list->root, "/opt", "*/envs/*")
 		add_prefix(list, prefix);
+}
+
+void libraries_add_all(struct library_list *list)
+{
+	libraries_add_shared(list);
 	if (!*list->root)
 		add_user_environments(list);
 }
@@ -119,10 +124,10 @@ void libraries_add_path(struct library_list *list, const char *path)
 }
 
 /* /proc/PID/maps prefixes a chroot's files with its root, but not a container's. Strips that. */
-static const char *within_root(const char *root_link, const char *path)
+static const char *within_root(const char *proc_root, const char *path)
 {
 	char top[PATH_MAX];
-	ssize_t length = readlink(root_link, top, sizeof(top));
+	ssize_t length = readlink(proc_root, top, sizeof(top));
 
 	return length > 1 && !strncmp(path, top, length) && path[length] == '/' ? path + length :
 										  path;

@@ -10,6 +10,7 @@
 #include "system/host.h"
 #include "system/memlock.h"
 #include "system/program.h"
+#include "system/shell_file.h"
 
 #define PROCESS_FILE(pid, name) ((pid) ? PATH("/proc/%d/" name, pid) : "/proc/self/" name)
 
@@ -92,6 +93,17 @@ static bool is_node_of(const struct stat *node, const struct device_state *devic
 		       TEXT("%u:%u", major(node->st_rdev), minor(node->st_rdev)));
 }
 
+/* Podman notes the name in a file. Under Docker, only distrobox's variable has it. */
+static void read_toolbox_name(const char *root, struct program_state *program)
+{
+	char name[PATH_MAX] = "";
+
+	if (program->is_known)
+		program_getenv(program->pid, "CONTAINER_ID", name);
+	shell_file_get(root, "/run/.containerenv", "name", NULL, name);
+	SET_TEXT(program->toolbox_name, "%s", name);
+}
+
 void program_read(const char *root, pid_t pid, const struct device_state *device,
 		  struct program_state *program)
 {
@@ -107,11 +119,14 @@ void program_read(const char *root, pid_t pid, const struct device_state *device
 		.pid = pid,
 		.is_container = host.is_container,
 		.is_disposable = host.is_disposable,
+		.is_toolbox = host.is_toolbox,
 		.has_dev = root_exists(root, "/dev"),
 		.has_node = !root_stat(root, node_path, &node),
 	};
 	program->node_is_private = (~node.st_mode & (S_IROTH | S_IWOTH)) &&
 				   (!node.st_gid || (~node.st_mode & (S_IRGRP | S_IWGRP)));
+	if (program->is_toolbox)
+		read_toolbox_name(root, program);
 	if (!program->is_known)
 		return;
 
@@ -154,5 +169,7 @@ const struct field program_fields[] = {
 	BOOL_FIELD(program_state, is_disposable),
 	TEXT_FIELD(program_state, service),
 	NUMBER_FIELD(program_state, hard_memlock),
+	BOOL_FIELD(program_state, is_toolbox),
+	TEXT_FIELD(program_state, toolbox_name),
 	{ 0 },
 };

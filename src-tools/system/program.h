@@ -13,6 +13,8 @@
  * @pid: The id of the named process, or 0 for the doctor itself.
  * @is_container: The process runs in a container.
  * @is_disposable: Its container loses its changes when it ends.
+ * @is_toolbox: Its container is a toolbox or a distrobox.
+ * @toolbox_name: The name of that, or "" if it is unknown.
  * @service: The systemd service that the named process belongs to, or "".
  * @has_other_network: The process is in another network namespace than we are.
  * @is_privileged: It has CAP_DAC_OVERRIDE, so file modes do not stop it.
@@ -29,6 +31,8 @@ struct program_state {
 	int pid;
 	bool is_container;
 	bool is_disposable;
+	bool is_toolbox;
+	char toolbox_name[SENTENCE_SIZE];
 	char service[SENTENCE_SIZE];
 	bool has_other_network;
 	bool is_privileged;

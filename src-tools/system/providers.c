@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "system/host.h"
 #include "system/program.h"
 #include "system/providers.h"
 
@@ -42,12 +43,23 @@ static size_t find_libraries(struct library_list *list, pid_t pid)
 
 	if (pid || !*list->root)
 		libraries_add_mapped(list, pid ? pid : getpid());
+	/* The host's command brings its own library into a toolbox, where no program loads that. */
+	if (!pid && list->count && text_begins_with(list->items[0].path, HOST_ROOT "/"))
+		list->count = 0;
 	if (!list->count && !pid)
 		libraries_add_packaged(list);
 	main_count = list->count;
 	if (!pid)
 		libraries_add_all(list);
 	return main_count ? main_count : list->count;
+}
+
+bool providers_follow_host(const char *root)
+{
+	char directory[PATH_MAX];
+
+	return !root_resolve(root, PROVIDER_LINK, directory) &&
+	       text_begins_with(directory, HOST_ROOT "/");
 }
 
 void providers_read(const char *root, pid_t pid, struct provider_state *state)
@@ -58,6 +70,7 @@ void providers_read(const char *root, pid_t pid, struct provider_state *state)
 	state->is_unloaded = pid && !all.count;
 	state->has_package = root_exists(pid ? "" : root, USB4_RDMA_PROVIDER_SOURCE) ||
 			     root_exists(root, "/usr/share/usb4-rdma/provider");
+	state->follows_host = providers_follow_host(root);
 	state->library_count = 0;
 	for (size_t i = 0; i < all.count && state->library_count < MAX_LIBRARIES; i++) {
 		const struct library *library = &all.items[i];
@@ -76,6 +89,8 @@ void providers_read(const char *root, pid_t pid, struct provider_state *state)
 			follow_environment(root, pid, &use->library);
 		if (*library->provider_dir)
 			add_suffixes(root, library->provider_dir, use);
+		if (state->follows_host)
+			add_suffixes(root, PROVIDER_LINK, use);
 		add_suffixes(root, library->directory, use);
 		state->library_count++;
 	}
@@ -102,6 +117,7 @@ static const struct field library_use_fields[] = {
 
 const struct field provider_fields[] = {
 	BOOL_FIELD(provider_state, has_package),
+	BOOL_FIELD(provider_state, follows_host),
 	BOOL_FIELD(provider_state, is_unloaded),
 	ARRAY_FIELD(provider_state, libraries, library_count, library_use_fields),
 	{ 0 },

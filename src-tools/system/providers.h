@@ -27,18 +27,22 @@ struct library_use {
 /**
  * struct provider_state - every libibverbs that was found
  * @has_package: usb4-rdma-provider is installed, which "usb4-rdma provider install" works from.
+ * @follows_host: This is a toolbox or a distrobox that uses the host's providers.
  * @is_unloaded: The process that was named has loaded no libibverbs.
  * @library_count: Entries in @libraries.
  * @libraries: The libraries. Those that the program loads come first.
  */
 struct provider_state {
 	bool has_package;
+	bool follows_host;
 	bool is_unloaded;
 	size_t library_count;
 	struct library_use libraries[MAX_LIBRARIES];
 };
 
 extern const struct field provider_fields[];
+
+bool providers_follow_host(const char *root);
 
 /* @root is the process's root directory. @pid is 0 for ourselves or for a tree. */
 void providers_read(const char *root, pid_t pid, struct provider_state *state);

@@ -58,5 +58,8 @@ bool root_read_line(const char *root, const char *path, char *line, size_t size)
 int root_write(const char *root, const char *path, const struct contents *contents, mode_t mode);
 int root_write_text(const char *root, const char *path, const char *text, mode_t mode);
 
+/* Makes a symbolic link and its directories. Leaves another file there alone, with EEXIST. */
+int root_link(const char *root, const char *path, const char *target);
+
 /* Renames a file, or a link itself, to its name and @suffix, with a number if that is taken. */
 int root_set_aside(const char *root, const char *path, const char *suffix, char kept[PATH_MAX]);

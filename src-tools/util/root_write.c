@@ -88,6 +88,19 @@ int root_write_text(const char *root, const char *path, const char *text, mode_t
 	return root_write(root, path, &(struct contents){ (char *)text, strlen(text) }, mode);
 }
 
+int root_link(const char *root, const char *path, const char *target)
+{
+	AUTO(close) const int directory = make_parent(root, path);
+	char present[PATH_MAX] = "";
+
+	if (directory < 0)
+		return -directory;
+	if (readlinkat(directory, basename(path), present, sizeof(present) - 1) > 0 &&
+	    !strcmp(present, target))
+		return 0;
+	return symlinkat(target, directory, basename(path)) ? errno : 0;
+}
+
 int root_set_aside(const char *root, const char *path, const char *suffix, char kept[PATH_MAX])
 {
 	AUTO(close) const int directory = make_parent(root, path);

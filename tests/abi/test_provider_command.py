@@ -14,6 +14,7 @@ LIBRARY = f"{LIBDIR}/libibverbs.so.1"
 NAME = "libusb4_rdma-rdmav34.so"
 SHIPPED = f"{LIBDIR}/libibverbs/{NAME}"
 BESIDE = f"{LIBDIR}/{NAME}"
+LINKED = f"/usr/lib/usb4-rdma/providers/{NAME}"
 # Another system, which has the same libibverbs behind an absolute link.
 OTHER_ROOT = f"""mkdir -p /mnt/root{LIBDIR}; cp -a {LIBRARY}.* /mnt/root{LIBDIR}
     ln -s {LIBRARY}.* /mnt/root{LIBRARY}"""
@@ -103,18 +104,49 @@ def test_pid_shows_the_copy_that_the_process_loaded(run):
 @pytest.mark.parametrize(("preparation", "target", "directory", "config"), [
     pytest.param(OTHER_ROOT, "--root /mnt/root/", f"/mnt/root{LIBDIR}/libibverbs",
                  "/mnt/root/etc/libibverbs.d", id="root"),
-    pytest.param(f"{PREFIX}; cd /mnt", "e", "/mnt/e/lib/libibverbs", "/mnt/libibverbs.d",
+    pytest.param(f"{PREFIX}; cd /mnt", "--copy e", "/mnt/e/lib/libibverbs", "/mnt/libibverbs.d",
                  id="prefix"),
 ])
 def test_installs_every_suffix_once(run, preparation, target, directory, config):
     install = f"usb4-rdma provider install {target}"
     first, second = run(f"""{preparation}; umask 077; {install}; echo ===; {install}
-        usb4-rdma provider {target} >/dev/null
+        usb4-rdma provider {target.removeprefix("--copy")} >/dev/null
         runuser -u user -- cmp {SHIPPED} {directory}/{NAME}""").split("===\n")
     assert first.splitlines()[:-1] == [
         *(f"wrote {directory}/libusb4_rdma-rdmav{suffix}.so" for suffix in SUFFIXES),
         f"wrote {config}/usb4_rdma.driver"]
     assert second == first.splitlines(keepends=True)[-1]
+
+
+def test_environment_gets_one_line_that_outlasts_a_change_of_its_suffix(run):
+    install = f"{PREFIX}; usb4-rdma provider install /mnt/e"
+    assert run(f"{install}; usb4-rdma provider install /mnt/e; ls /mnt/e/lib").splitlines() == [
+        "wrote /mnt/libibverbs.d/usb4_rdma.driver", *["/mnt/e/lib/libibverbs.so.1 is served"] * 2,
+        "libibverbs.so.1"]
+    [library] = listed(run, rf"""{install}
+        LC_ALL=C sed -i 's/\(PRIVATE_\|driver_\|rdmav\)34/\159/g' /mnt/e/lib/libibverbs.so.1""",
+                       "/mnt/e")
+    assert library["provider"] == LINKED.replace("v34", "v59")
+
+
+@pytest.mark.parametrize(("first", "second", "provider"), [
+    ("--copy", "", LINKED), ("", "--copy", f"/mnt/e/lib/libibverbs/{NAME}")])
+def test_environment_changes_between_copies_and_the_package(run, first, second, provider):
+    [library] = listed(run, f"""{PREFIX}; usb4-rdma provider install {first} /mnt/e
+        usb4-rdma provider install {second} /mnt/e""", "/mnt/e")
+    assert library["provider"] == provider
+
+
+def test_environment_with_an_unknown_suffix_gets_a_build_and_is_told_so(run):
+    assert "repeat this after upgrading" in run(f"""{PREFIX}; rm {SHIPPED}
+        usb4-rdma provider install /mnt/e; test -f /mnt/e/lib/libibverbs/{NAME}""")
+
+
+def test_toolbox_with_packages_of_its_own_is_left_alone(run):
+    assert "packages of its own" in run("""mount -t tmpfs none /run
+        mount --mkdir --rbind / /run/host
+        /run/host/usr/lib/usb4-rdma/from-host provider follow-host ||
+            { grep -qx 'driver usb4_rdma' /etc/libibverbs.d/usb4_rdma.driver && exit 1; }""", 1)
 
 
 def test_links_in_another_root_do_not_lead_out(run):
@@ -154,7 +186,7 @@ def test_link_to_a_secret_is_not_copied(run, owner, link):
         chown -R {owner} /mnt/e /mnt/libibverbs.d
         (umask 077; echo secret >/mnt/secret)
         {link} /mnt/secret /mnt/e/lib/libibverbs/{NAME}
-        usb4-rdma provider install /mnt/e
+        usb4-rdma provider install --copy /mnt/e
         cmp {SHIPPED} /mnt/e/lib/libibverbs/{NAME}; grep -x secret /mnt/secret
         ! runuser -u user -- grep -Rsx secret /mnt/e""")
 
@@ -163,7 +195,7 @@ def test_link_to_a_secret_is_not_copied(run, owner, link):
 def test_linked_directory_does_not_lead_out_of_an_environment(run, owner):
     assert "leads" in run(f"""{PREFIX}; mkdir /mnt/outside; chown -R {owner} /mnt/e
         ln -s /mnt/outside /mnt/e/lib/libibverbs
-        usb4-rdma provider install /mnt/e || {{ rmdir /mnt/outside && exit 1; }}""", 1)
+        usb4-rdma provider install --copy /mnt/e || {{ rmdir /mnt/outside && exit 1; }}""", 1)
 
 
 def test_users_library_cannot_have_root_write_where_it_says(run):
@@ -231,6 +263,14 @@ def test_build_only_writes_to_its_output(run):
     ("--root /absent", 1, "No such file"),
     ("install --root /mnt", 1, "no libibverbs is under /mnt/"),
     ("container-flags", 1, "no device yet"),
+    ("--container a", 2, "does not take '--container'"),
+    ("install --container a /usr", 2, "unexpected argument '/usr'"),
+    ("install --container a --copy", 2, "does not go with '--copy'"),
+    ("install --container a --root /mnt", 2, "does not go with '--root'"),
+    ("install --container 'a;id'", 1, "not the name of a container"),
+    ("install --container=--all", 1, "not the name of a container"),
+    ("install --container a", 1, "neither podman nor docker"),
+    ("follow-host", 1, "/run/host has no providers"),
 ])
 def test_bad_request_is_explained(run, arguments, status, complaint):
     assert complaint in run(f"usb4-rdma provider {arguments}", status)

@@ -33,6 +33,9 @@ REPLACED = {f"{MODULES}/modules.dep": f"updates/ib_core.ko:\n{CORES}updates/dkms
             f"{MODULES}/updates/ib_core.ko": ""}
 SETUP_STATE = "var/lib/usb4-rdma/setup.json"
 CONDA = "opt/conda/envs/a/lib"
+TOOLBOX = {"run/.containerenv": 'name="my-box"\n', "run/host/etc/hostname": "", "lib": None,
+           "usr/share": None}
+BY_PATH = {DRIVER_FILE: "driver /opt/usb4-rdma/libusb4_rdma\n"}
 NO_MOK = signature_lists(b"vendor")
 BUILD = f"sudo dkms install --force thunderbolt-ibverbs/{VERSION} -k"
 
@@ -71,6 +74,11 @@ def in_conda(spoil):
     return lambda tree: tree.change({
         f"{CONDA}/libibverbs.so.1": libibverbs(57),
         f"{CONDA}/libusb4_rdma-rdmav57.so": spoil(tree.keys.provider)})
+
+
+def private_node_in_toolbox(tree):
+    tree.change(TOOLBOX)
+    (tree.path / "dev/infiniband/uverbs0").chmod(0o660)
 
 
 def enrolled_other_key(tree):
@@ -254,12 +262,19 @@ CASES = [
 
     ("provider.library", "fail", {LIBRARY: None}, "no libibverbs",
      "apt install usb4-rdma-provider"),
+    ("provider.library", "fail", {**TOOLBOX, LIBRARY: None}, "no libibverbs", "In the container"),
     ("provider.library", "fail", {LIBRARY: libibverbs(25)}, "older than rdma-core 33", "Install"),
     ("provider.abi", "fail", {LIBRARY: libibverbs(59)},
      "wants suffix 59, as libusb4_rdma-rdmav59.so, but has only 34",
      "sudo usb4-rdma provider install"),
     ("provider.abi", "fail", {PROVIDER: None, "usr/share": None, **system("fedora")},
      "(rdma-core 56.1) wants suffix 34", "sudo dnf install usb4-rdma-provider"),
+    ("provider.abi", "fail", {**TOOLBOX, PROVIDER: None}, "has none",
+     "On the host, as the container's owner, run: usb4-rdma provider install --container my-box"),
+    ("provider.abi", "fail", BY_PATH, "wants suffix 34", "sudo usb4-rdma provider install"),
+    ("provider.release", "fail", lambda tree: tree.change({
+        **BY_PATH, "opt/usb4-rdma/libusb4_rdma-rdmav34.so": stale(tree.keys.provider)}),
+     "/opt/usb4-rdma/libusb4_rdma-rdmav34.so is from an earlier", "usb4-rdma-provider"),
     ("provider.release", "fail", {PROVIDER: "of 0.3"}, "another release", "setup --config-only"),
     ("provider.release", "fail", lambda tree: tree.change({PROVIDER: tree.keys.provider[:-100]}),
      "cut off", "apt install --reinstall usb4-rdma-provider"),
@@ -283,6 +298,8 @@ CASES = [
     ("device.node", "fail", {"dev/infiniband": None}, "uverbs0 is missing", "sudo rmmod"),
     ("device.permissions", "warn", lambda tree: (tree.path / "dev/infiniband/uverbs0").chmod(0o660),
      "only root", "sudo chmod 666 /dev/infiniband/uverbs0"),
+    ("device.permissions", "warn", private_node_in_toolbox, "only root",
+     "On the host, run: sudo chmod 666 /dev/infiniband/uverbs0"),
     ("device.port", "fail", {f"{PORT}/state": "1: DOWN"}, "is down", "sudo usb4-rdma setup"),
     ("net.namespace", "fail", {"sys/class/net": None}, "another network namespace", "--network"),
     ("net.gid", "fail", {f"{PORT}/gids": None}, "no IPv4 GID", "sudo usb4-rdma setup"),

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/provider/provider.h"
+#include "system/providers.h"
 #include "util/privileges.h"
 #include "util/report.h"
 #include "util/text.h"
@@ -149,25 +150,28 @@ static int copy_shipped(const char *root, const char *directory)
 	return 0;
 }
 
-static int configure(const char *root, const struct library *library)
+/* @driver is a name, or the path to which libibverbs adds its suffix. */
+static int configure(const char *root, const char *config_dir, const char *driver)
 {
-	static char line[] = "driver " DRIVER_NAME "\n";
+	const char *path = PATH("%s/" DRIVER_FILE, config_dir);
+	char *line = PATH("driver %s\n", driver);
 	const struct contents contents = { line, strlen(line) };
 
 	/* Keeps no backup, since libibverbs would read that as well. */
-	return place(root, PATH("%s/" DRIVER_FILE, library->config_dir), &contents);
+	return has_contents(root, path, &contents) ? 0 : place(root, path, &contents);
 }
 
-static int finish(const char *root, const struct library *library)
+int provider_configure_link(const char *config_dir)
+{
+	return check_confined(config_dir) ?:
+		       configure("", config_dir, PROVIDER_LINK "/" PROVIDER_STEM);
+}
+
+static int verify(const char *root, const struct library *library)
 {
 	struct library now;
 
 	library_read(&now, root, library->path);
-	if (now.state == LIBRARY_NOT_CONFIGURED) {
-		if (configure(root, library))
-			return -1;
-		library_read(&now, root, library->path);
-	}
 	if (library_has_bad_provider(&now))
 		return report_failure("%s%s hides our provider.\n"
 				      "Remove it, or reinstall usb4-rdma-provider if that owns it.",
@@ -178,7 +182,7 @@ static int finish(const char *root, const struct library *library)
 	return 0;
 }
 
-static int install(const char *root, const struct library *library)
+static int install_copies(const char *root, const struct library *library)
 {
 	const char *directory = library->provider_dir;
 
@@ -196,10 +200,47 @@ static int install(const char *root, const struct library *library)
 		return -1;
 	if (!is_our_provider("", SHIPPED(library)) && build_and_place(root, library, directory))
 		return -1;
-	return finish(root, library);
+	if (!library->is_configured_by_name && configure(root, library->config_dir, DRIVER_NAME))
+		return -1;
+	return verify(root, library);
 }
 
-int provider_install(const char *root, const struct library *library)
+static bool link_has_suffix(const struct library *library)
+{
+	return is_our_provider("", PATH(PROVIDER_LINK "/" PROVIDER_FILE, library->suffix));
+}
+
+/* Has the library load the package's own files, so that no upgrade of either side needs a step. */
+static int install_link(const struct library *library)
+{
+	if (provider_configure_link(library->config_dir))
+		return -1;
+	if (!link_has_suffix(library))
+		return report_failure("the host has no provider with suffix %d, which %s wants.\n"
+				      "Upgrade usb4-rdma-provider on the host.",
+				      library->suffix, library->path);
+	return verify("", library);
+}
+
+static int install(const char *root, const struct library *library, bool as_copies)
+{
+	if (*root || as_copies)
+		return install_copies(root, library);
+	if (providers_follow_host(""))
+		return install_link(library);
+	/* The system's configuration is the package's, and names the provider without a path. */
+	if (!strcmp(library->config_dir, USB4_RDMA_CONFIG_DIR))
+		return install_copies("", library);
+	if (link_has_suffix(library))
+		return install_link(library);
+	if (install_copies("", library))
+		return -1;
+	printf("the package has no provider with suffix %d, so repeat this after upgrading it\n",
+	       library->suffix);
+	return 0;
+}
+
+int provider_install(const char *root, const struct library *library, bool as_copies)
 {
 	int result;
 
@@ -207,8 +248,10 @@ int provider_install(const char *root, const struct library *library)
 		return -1;
 	/* The library names the directories to write to, so its owner must be able to write there. */
 	privileges_assume(library->owner);
-	result = install(root, library);
+	result = install(root, library, as_copies);
 	privileges_restore();
+	if (!result)
+		printf("%s%s is served\n", root, library->path);
 	return result;
 }
 

@@ -15,13 +15,15 @@
 #include "util/text.h"
 
 static const struct usage usage = {
-	"[list] [PATH... | --pid PID]\ninstall [PATH...]\nbuild --output DIR [PATH...]\n"
-	"container-flags | refresh | clean",
+	"[list] [PATH... | --pid PID]\ninstall [--copy] [PATH...]\ninstall --container NAME\n"
+	"build --output DIR [PATH...]\ncontainer-flags | follow-host | cdi | refresh | clean",
 	"Makes each libibverbs find the device.\v"
 	"  list             Show each libibverbs, and whether the provider serves it\n"
 	"  install          Serve them, with a new build for an unknown suffix\n"
 	"  build            Build and self-test a provider for each; install nothing\n"
 	"  container-flags  Print the flags for 'podman run' and 'docker run'\n"
+	"  follow-host      In a toolbox or distrobox: what 'install --container' runs there\n"
+	"  cdi              For udev: describe the device to Podman and Docker\n"
 	"  refresh, clean   For packages: follow an upgrade of rdma-core, and undo that\n"
 	"\n"
 	"PATH is a libibverbs, or a prefix such as a conda environment. Without one, 'list' "
@@ -33,7 +35,9 @@ struct request {
 	const struct action *action;
 	char root[PATH_MAX];
 	char output[PATH_MAX];
+	const char *container;
 	long pid;
+	bool copy;
 	bool json;
 	char **paths;
 };
@@ -50,18 +54,9 @@ static int list(const struct request *request, const struct library_list *librar
 	return 0;
 }
 
-static int container_flags(const struct request *request UNUSED,
-			   const struct library_list *libraries UNUSED)
-{
-	return provider_print_container_flags();
-}
-
 static int install(const struct request *request, const struct library *library)
 {
-	if (provider_install(request->root, library))
-		return -1;
-	printf("%s%s is served\n", request->root, library->path);
-	return 0;
+	return provider_install(request->root, library, request->copy);
 }
 
 static int build(const struct request *request, const struct library *library)
@@ -89,19 +84,23 @@ static int clean(const struct request *request UNUSED, const struct library *lib
  * struct action - a word after "usb4-rdma provider"
  * @name: The action's name.
  * @options: The options that it takes. One that takes --root takes paths too.
+ * @alone: Runs an action that takes no libraries, or is NULL.
  * @all: Runs the action on all libraries at once, or is NULL.
  * @each: Runs the action on one library after another, or is NULL.
  */
 static const struct action {
 	const char *name;
 	const char *options;
+	int (*alone)(void);
 	int (*all)(const struct request *request, const struct library_list *libraries);
 	int (*each)(const struct request *request, const struct library *library);
 } actions[] = {
 	{ "list", "root pid json", .all = list },
-	{ "install", "root", .each = install },
+	{ "install", "root copy container", .each = install },
 	{ "build", "root output", .each = build },
-	{ "container-flags", "", .all = container_flags },
+	{ "container-flags", "", .alone = provider_print_container_flags },
+	{ "follow-host", "", .alone = provider_follow_host },
+	{ "cdi", "", .alone = provider_write_cdi },
 	{ "refresh", "", .each = refresh },
 	{ "clean", "", .each = clean },
 };
@@ -114,12 +113,16 @@ static bool takes(const struct request *request, const char *option)
 static void parse(struct request *request, int argc, char **argv)
 {
 	const char *root = NULL, *output = NULL;
-	bool has_root = false, has_pid = false, has_output = false;
+	bool has_root = false, has_pid = false, has_output = false, has_container = false;
 	const struct verb_option options[] = {
 		{ "root", "DIR", "Work on the system in DIR, such as an image or a chroot",
 		  .flag = &has_root, .text = &root },
 		{ "pid", "PID", "Show the libraries that this process has loaded", .flag = &has_pid,
 		  .number = &request->pid, .least = 1, .most = INT_MAX },
+		{ "container", "NAME", "Serve this toolbox or distrobox, for good",
+		  .flag = &has_container, .text = &request->container },
+		{ "copy", NULL, "Install copies, which need no package but follow no upgrade",
+		  .flag = &request->copy },
 		{ "output", "DIR", "Where to write the providers", .flag = &has_output,
 		  .text = &output },
 		{ "json", NULL, "Print JSON", .flag = &request->json },
@@ -137,10 +140,12 @@ static void parse(struct request *request, int argc, char **argv)
 	for (const struct verb_option *option = options; option->name; option++)
 		if (*option->flag && !takes(request, option->name))
 			usage_error("this action does not take '--%s'", option->name);
-	if (*request->paths && (!takes(request, "root") || has_pid))
+	if (*request->paths && (!takes(request, "root") || has_pid || has_container))
 		usage_error("unexpected argument '%s'", *request->paths);
 	if (has_pid && has_root)
 		usage_error("--pid does not go with '--root'");
+	if (has_container && (has_root || request->copy))
+		usage_error("--container does not go with '--%s'", has_root ? "root" : "copy");
 	if (takes(request, "output") && !output)
 		usage_error("'build' needs '--output'");
 	root_choose(request->root, root);
@@ -188,20 +193,33 @@ static void select_libraries(struct request *request, struct library_list *libra
 		     request->root);
 }
 
+static int act_on_libraries(struct request *request)
+{
+	AUTO(libraries) struct library_list libraries = { .root = request->root };
+	int result = 0;
+
+	select_libraries(request, &libraries);
+	if (request->action->all)
+		return request->action->all(request, &libraries);
+	for (size_t i = 0; i < libraries.count; i++)
+		result |= request->action->each(request, &libraries.items[i]);
+	return result;
+}
+
 int provider_main(int argc, char **argv)
 {
 	struct request request = { .action = actions };
-	AUTO(libraries) struct library_list libraries = { .root = request.root };
-	int result = 0;
+	int result;
 
 	parse(&request, argc, argv);
 
 	/* All users' programs have to get at what we install. */
 	umask(022);
-	select_libraries(&request, &libraries);
-	if (request.action->all)
-		result = request.action->all(&request, &libraries);
-	for (size_t i = 0; request.action->each && i < libraries.count; i++)
-		result |= request.action->each(&request, &libraries.items[i]);
+	if (request.container)
+		result = provider_serve_toolbox(request.container);
+	else if (request.action->alone)
+		result = request.action->alone();
+	else
+		result = act_on_libraries(&request);
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
