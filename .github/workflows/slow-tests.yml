@@ -51,6 +51,8 @@ jobs:
               tests/system/test_tracing.py
               tests/system/test_verbs.py
               tests/system/test_waiting.py
+          - name: Containers
+            tests: tests/system/test_containers.py
           - name: Cables and network
             tests: >-
               tests/system/test_cables.py
