@@ -157,3 +157,12 @@ int command_ring_srq_doorbell(const struct ibv_srq *srq)
 	method_add(&method, USB4_RDMA_ATTR_SRQ_DOORBELL_HANDLE, srq->handle, 0);
 	return method_call(srq->context, &method);
 }
+
+int command_help(const struct ibv_cq *cq)
+{
+	union method method;
+
+	method_init(&method, UVERBS_OBJECT_CQ, USB4_RDMA_METHOD_CQ_HELP);
+	method_add(&method, USB4_RDMA_ATTR_CQ_HELP_HANDLE, cq->handle, 0);
+	return method_call(cq->context, &method);
+}

@@ -38,5 +38,6 @@ int command_register_dmabuf(const struct ibv_pd *pd, const struct dmabuf_range *
 			    struct ibv_mr *mr);
 int command_ring_doorbell(const struct ibv_qp *qp);
 int command_ring_srq_doorbell(const struct ibv_srq *srq);
+int command_help(const struct ibv_cq *cq);
 
 #endif

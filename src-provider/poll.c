@@ -1,10 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Consuming completion queues. Nothing here makes a system call. */
+/* Consuming completion queues. */
+#include "command.h"
 #include "provider.h"
 
 _Static_assert(USB4_RDMA_WC_GRH == IBV_WC_GRH && USB4_RDMA_WC_WITH_IMM == IBV_WC_WITH_IMM &&
 		       USB4_RDMA_WC_WITH_INV == IBV_WC_WITH_INV,
 	       "flags are copied as they are");
+
+/*
+ * Ends a poll that has found nothing. While the driver is behind with bulk data, the time that the
+ * caller would spin goes to that. This is the only system call of polling, and it may fail.
+ */
+static void unlock_and_help(struct usb4_rdma_cq *cq)
+{
+	uint32_t *backlog = &cq->queue.header->backlog;
+	bool is_asked = __atomic_load_n(backlog, __ATOMIC_RELAXED);
+
+	if (is_asked)
+		__atomic_store_n(backlog, 0, __ATOMIC_RELAXED);
+	spin_unlock(&cq->queue.lock);
+	if (is_asked)
+		command_help(&cq->ibv);
+}
 
 int cq_poll(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 {
@@ -16,6 +33,10 @@ int cq_poll(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 
 	spin_lock(&queue->lock);
 	filled = queue_count_filled(queue, count);
+	if (!filled) {
+		unlock_and_help(to_cq(ibv_cq));
+		return 0;
+	}
 	if (filled < (uint32_t)count)
 		count = (int)filled;
 
@@ -115,7 +136,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	spin_lock(&ex_to_cq(ex)->queue.lock);
 	err = next_poll(ex);
 	if (err)
-		end_poll(ex);
+		unlock_and_help(ex_to_cq(ex));
 	return err;
 }
 

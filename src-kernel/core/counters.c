@@ -43,7 +43,7 @@ void u4r_counters_read(struct u4r_device *dev, u64 values[U4R_COUNTERS])
 	unsigned int peer, i;
 
 	memset(values, 0, sizeof(struct u4r_stream_stats));
-	u4r_engine_lock(&dev->engine);
+	u4r_engine_enter(&dev->engine);
 	for (peer = 0; peer < dev->peer_count; peer++) {
 		const u64 *counts = (const u64 *)u4r_peer_stats(dev->peers[peer]);
 
@@ -51,5 +51,5 @@ void u4r_counters_read(struct u4r_device *dev, u64 values[U4R_COUNTERS])
 			values[i] += counts[i];
 	}
 	memcpy(&values[STREAM_COUNTS], &dev->stats, sizeof(dev->stats));
-	u4r_engine_unlock(&dev->engine);
+	u4r_engine_leave(&dev->engine);
 }

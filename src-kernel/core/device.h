@@ -8,7 +8,9 @@
  *   the controller's device lock, which is only ever tried                 (tb/service.c)
  *   the domain's tb->lock, taken inside the Thunderbolt core
  *   RTNL and the interface's transmit lock
- *   the engine lock                                                        (engine.h)
+ *   the poll lock                                                          (engine.h)
+ *   the engine lock
+ *   the engine's lock for finishing passes
  *   the locks of a ring and its controller, taken inside the Thunderbolt core;
  *   a queue's lock for kernel users (verbs/queue.h); that of the address handles
  *

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Three callers run the engine: whoever has just given it work, NAPI after an interrupt, and NAPI
- * after a tick of the timer. The timer is there because interrupts are not enough: before Linux
- * 7.2 they come at most every 128 us, and AMD controllers lose some. A thread would not do
- * either, since verbs programs spin on the CPU that it would need.
+ * Who runs a pass, and when: whoever has just brought work, NAPI after an interrupt, and NAPI after
+ * a tick of the timer; and where CPUs are to spare, the pollers (poller.c). The timer is there
+ * because interrupts are not enough: before Linux 7.2 they come at most every 128 us, and AMD
+ * controllers lose some.
  */
 #include "device.h"
+#include "pass.h"
 #include "upcalls.h"
 
 /* Frames per peer and direction in a pass of the caller who brought the work. */
@@ -21,6 +22,10 @@
 
 /* Idle ticks for which interrupts stay masked; unmasking costs a read from the controller. */
 #define MASKED_TICKS 32
+
+/* A poller puts the timer off this often, in ticks, and by this much. */
+#define ATTENDED_TICKS 20
+#define ABANDONED_TICKS 50
 
 /* Ticks leave the interrupted program at least two thirds of its CPU. */
 static u32 shortest_tick(const struct u4r_engine *engine)
@@ -49,11 +54,56 @@ static void arm_timer(struct u4r_engine *engine, bool polling)
 	hrtimer_start(&engine->timer, due, HRTIMER_MODE_ABS);
 }
 
-/* Returns true if there were any. */
-static bool answer_doorbells(struct u4r_device *dev)
+/* The timer stays set while a poller attends, since that can be preempted at any time. */
+static void put_timer_off(struct u4r_engine *engine)
 {
+	u64 tick = shortest_tick(engine);
+
+	engine->attended_until = engine->now + ATTENDED_TICKS * tick;
+	hrtimer_start(&engine->timer, ns_to_ktime(engine->now + ABANDONED_TICKS * tick),
+		      HRTIMER_MODE_ABS);
+}
+
+/* Also with work left: NAPI may be handed to ksoftirqd, and a tick takes it back. */
+void u4r_engine_set_timer(struct u4r_engine *engine, const struct u4r_pass *pass)
+{
+	if (engine->stopped)
+		return;
+	if (pass->attends && engine->now >= engine->attended_until)
+		put_timer_off(engine);
+	else if (!engine->attended_until && (pass->result.has_rails || pass->result.frames))
+		arm_timer(engine, pass->result.needs_polling);
+}
+
+/* Whether interrupts are worth unmasking. */
+bool u4r_engine_is_idle(const struct u4r_engine *engine)
+{
+	return !engine->attended_until &&
+	       engine->now - engine->active_at > MASKED_TICKS * shortest_tick(engine);
+}
+
+static void end_attendance(struct u4r_engine *engine)
+{
+	engine->attended_until = 0;
+	u4r_watch_end(engine);
+}
+
+/* For the poller that has stood in for the timer. */
+void u4r_engine_hand_over(struct u4r_engine *engine)
+{
+	u4r_engine_enter(engine);
+	end_attendance(engine);
+	u4r_engine_schedule(engine);
+	u4r_engine_leave(engine);
+}
+
+/* Returns true if there were any. */
+bool u4r_engine_answer_doorbells(struct u4r_engine *engine)
+{
+	struct u4r_device *dev = u4r_engine_device(engine);
 	struct u4r_doorbell *doorbell, *next;
 
+	u4r_engine_assert_held(engine);
 	if (llist_empty(&dev->doorbells))
 		return false;
 	llist_for_each_entry_safe(doorbell, next, llist_del_all(&dev->doorbells), node) {
@@ -69,8 +119,7 @@ static bool answer_doorbells(struct u4r_device *dev)
 /* Empties the list, so that the owner of a doorbell can be freed. */
 void u4r_engine_drain_doorbells(struct u4r_engine *engine)
 {
-	u4r_engine_assert_held(engine);
-	if (answer_doorbells(u4r_engine_device(engine)))
+	if (u4r_engine_answer_doorbells(engine))
 		u4r_engine_schedule(engine);
 }
 
@@ -88,33 +137,30 @@ void u4r_engine_ring(struct u4r_engine *engine, struct u4r_doorbell *doorbell)
 	u4r_engine_wake(engine);
 }
 
-/* Returns the most frames that it moved for one peer in one direction. */
-static unsigned int run_pass(struct u4r_engine *engine, unsigned int budget)
+/* Runs the engine at once, for a caller who has entered it and brought work. */
+void u4r_engine_run_and_leave(struct u4r_engine *engine) __releases(&engine->lock)
 {
-	struct u4r_device *dev = u4r_engine_device(engine);
-	struct u4r_pass pass;
-	bool unmask;
+	bool is_attended = engine->attended_until;
+	struct u4r_pass pass = { .budget = INLINE_BUDGET, .sends_only = true };
+	bool has_more;
 
-	u4r_engine_assert_held(engine);
-	if (answer_doorbells(dev))
-		engine->active_at = engine->now;
-	unmask = engine->now - engine->active_at > MASKED_TICKS * shortest_tick(engine);
-	pass = u4r_peers_run(dev, budget, unmask);
-	if (pass.frames)
-		engine->active_at = engine->now;
-	/* Also with work left: NAPI may be handed to ksoftirqd, and a tick takes it back. */
-	if ((pass.has_rails || pass.frames) && !engine->stopped)
-		arm_timer(engine, pass.needs_polling);
-	return pass.frames;
+	engine->active_at = engine->now;
+	u4r_pass_run_locked(engine, &pass);
+	if (!is_attended) {
+		has_more = pass.result.frames >= pass.budget;
+		pass.sends_only = false;
+		if (u4r_pass_run(engine, &pass, false))
+			has_more = pass.result.frames >= pass.budget;
+		if (has_more)
+			u4r_engine_schedule(engine);
+	}
+	local_bh_enable();
 }
 
-/* Runs a pass at once, for a caller who holds the lock and has just brought work. */
 void u4r_engine_run(struct u4r_engine *engine)
 {
-	engine->active_at = engine->now;
-	if (run_pass(engine, INLINE_BUDGET) >= INLINE_BUDGET ||
-	    !skb_queue_empty(&u4r_engine_device(engine)->received))
-		u4r_engine_schedule(engine);
+	u4r_engine_enter(engine);
+	u4r_engine_run_and_leave(engine);
 }
 
 static void u4r_engine_wakeup(struct irq_work *work)
@@ -134,13 +180,13 @@ void u4r_engine_wake(struct u4r_engine *engine)
 	local_bh_enable();
 }
 
-static void measure_tick(struct u4r_engine *engine, u64 due)
+static void measure_tick(struct u4r_engine *engine, u64 due, u64 start)
 {
 	u64 end = ktime_get_ns();
 	/*
 	 * Where the pass itself is that slow, as on a debug kernel, ticks would leave no time over.
 	 */
-	u64 most = clamp_t(u64, 4 * (end - engine->now), TICK_COST_USUAL_NS, TICK_COST_MAX_NS);
+	u64 most = clamp_t(u64, 4 * (end - start), TICK_COST_USUAL_NS, TICK_COST_MAX_NS);
 	u32 cost = min(end - due, most);
 
 	/* A tick that had to wake its CPU says little, so the estimate rises slowly. */
@@ -155,24 +201,36 @@ static int u4r_engine_poll(struct napi_struct *napi, int budget)
 	struct u4r_engine *engine = container_of(napi, struct u4r_engine, napi);
 	struct sk_buff_head *waiting = &u4r_engine_device(engine)->received;
 	u64 due = atomic64_xchg(&engine->tick_due, 0);
+	struct u4r_pass pass = {
+		.budget = budget,
+		.delivers = true,
+		.sq_signal = smp_processor_id() + 1,
+	};
 	struct sk_buff_head packets;
-	int done = 0;
+	bool runs;
+	u64 start;
+	int done;
 
 	__skb_queue_head_init(&packets);
-	u4r_engine_lock(engine);
+	u4r_engine_acquire(engine);
+	start = engine->now;
+	/* A poller would have put this tick off. */
+	if (due && start >= engine->attended_until)
+		end_attendance(engine);
 	/* One pass can bring thousands of packets. They go first, a budget at a time. */
-	if (skb_queue_len(waiting) < budget) {
-		engine->poller = smp_processor_id() + 1;
-		done = run_pass(engine, budget);
-		engine->poller = 0;
-		if (due && !done)
-			measure_tick(engine, due);
+	runs = skb_queue_len(waiting) < budget;
+	if (runs) {
+		spin_unlock(&engine->lock);
+		u4r_pass_run(engine, &pass, true);
+		u4r_engine_acquire(engine);
 	}
+	if (runs && due && !pass.result.frames)
+		measure_tick(engine, due, start);
 	while (skb_queue_len(&packets) < budget && !skb_queue_empty(waiting))
 		__skb_queue_tail(&packets, __skb_dequeue(waiting));
-	u4r_engine_unlock(engine);
+	spin_unlock(&engine->lock);
 
-	done = max_t(int, done, skb_queue_len(&packets));
+	done = max(pass.result.frames, skb_queue_len(&packets));
 	/* The stack may answer at once, and transmitting takes the lock. */
 	u4r_netdev_deliver(napi, &packets);
 	if (done < budget)
@@ -193,9 +251,12 @@ static enum hrtimer_restart u4r_engine_tick(struct hrtimer *timer)
 void u4r_engine_start(struct u4r_engine *engine, struct net_device *netdev)
 {
 	spin_lock_init(&engine->lock);
+	spin_lock_init(&engine->poll_lock);
+	rwlock_init(&engine->finishing);
 	hrtimer_setup(&engine->timer, u4r_engine_tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	init_irq_work(&engine->wakeup, u4r_engine_wakeup);
 	netif_napi_add(netdev, &engine->napi, u4r_engine_poll);
+	u4r_pollers_start(engine);
 	napi_enable(&engine->napi);
 }
 
@@ -207,5 +268,6 @@ void u4r_engine_stop(struct u4r_engine *engine)
 	hrtimer_cancel(&engine->timer);
 	irq_work_sync(&engine->wakeup);
 	napi_disable(&engine->napi);
+	u4r_pollers_stop(engine);
 	netif_napi_del(&engine->napi);
 }

@@ -4,22 +4,23 @@
 #define U4R_CORE_UPCALLS_H
 
 #include "device.h"
+#include "pass.h"
 
-/**
- * struct u4r_pass - what one pass of the engine has found
- * @frames: The most frames that it moved for one peer in one direction.
- * @has_rails: A peer has rails, so the timer has to keep ticking.
- * @needs_polling: A rail gets no interrupts, so only the timer finds its frames.
- */
-struct u4r_pass {
-	unsigned int frames;
-	bool has_rails;
-	bool needs_polling;
-};
+/* transport/, under the poll lock */
+void u4r_peers_poll(struct u4r_device *dev, struct u4r_pass *pass, bool reap);
 
 /* transport/, under the engine lock */
-struct u4r_pass u4r_peers_run(struct u4r_device *dev, unsigned int budget, bool unmask);
+void u4r_peers_prefetch(struct u4r_device *dev);
+void u4r_peers_run(struct u4r_device *dev, struct u4r_pass *pass);
 const struct u4r_stream_stats *u4r_peer_stats(const struct u4r_peer *peer);
+
+/* tb/, under the engine lock */
+void u4r_rails_receive(struct u4r_pass *pass, u64 now);
+void u4r_frame_put(struct u4r_frame *frame);
+
+/* tb/, in a pass that has dropped it */
+void u4r_rails_post_frames(struct u4r_frames *frames);
+void u4r_rails_post_buffers(struct u4r_frames *buffers);
 
 /* net/, without it */
 void u4r_netdev_deliver(struct napi_struct *napi, struct sk_buff_head *packets);

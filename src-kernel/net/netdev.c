@@ -98,11 +98,10 @@ static netdev_tx_t u4r_netdev_transmit(struct sk_buff *skb, struct net_device *n
 		kfree_skb(skb);
 		return NETDEV_TX_OK;
 	}
-	u4r_engine_lock(&dev->engine);
+	u4r_engine_enter(&dev->engine);
 	u4r_arp_answer_for_peer(dev, skb);
 	u4r_packet_send_ethernet(dev, skb);
-	u4r_engine_run(&dev->engine);
-	u4r_engine_unlock(&dev->engine);
+	u4r_engine_run_and_leave(&dev->engine);
 	return NETDEV_TX_OK;
 }
 

@@ -76,9 +76,9 @@ int u4r_cable_join_rails(struct u4r_cable *cable)
 			      local->generation + remote->generation);
 		joined = true;
 	}
+	u4r_engine_unlock(engine);
 	if (joined)
 		u4r_engine_run(engine);
-	u4r_engine_unlock(engine);
 	return accepted ? 0 : -EAGAIN;
 }
 

@@ -22,8 +22,8 @@ void u4r_buffer_release(struct u4r_buffer *buffer)
 		free_buffer(buffer);
 		return;
 	}
-	buffer->next_free = pool->free;
-	pool->free = buffer;
+	buffer->frame.next = pool->free;
+	pool->free = &buffer->frame;
 }
 
 void u4r_frame_put(struct u4r_frame *frame)
@@ -58,7 +58,7 @@ int u4r_pool_fill(struct u4r_pool *pool, struct device *dma_device,
 {
 	pool->dma_device = dma_device;
 	pool->direction = direction;
-	pool->buffers = kcalloc(count, sizeof(*pool->buffers), GFP_KERNEL);
+	pool->buffers = kvcalloc(count, sizeof(*pool->buffers), GFP_KERNEL);
 	if (!pool->buffers)
 		return -ENOMEM;
 	while (pool->count < count) {
@@ -107,5 +107,5 @@ void u4r_pool_free(struct u4r_pool *pool)
 	for (i = 0; i < pool->count; i++)
 		if (pool->buffers[i])
 			free_buffer(pool->buffers[i]);
-	kfree(pool->buffers);
+	kvfree(pool->buffers);
 }

@@ -35,7 +35,7 @@ u32 u4r_rail_tx_hopid(const struct u4r_rail *rail);
 u32 u4r_rail_rx_hopid(const struct u4r_rail *rail);
 size_t u4r_rail_buffer_bytes(const struct u4r_rail *rail);
 
-/* These need the engine lock. */
+/* These need u4r_engine_lock(). */
 void u4r_rail_join(struct u4r_rail *rail, struct u4r_stream *stream, u32 tag);
 bool u4r_rail_leave(struct u4r_rail *rail);
 bool u4r_rail_has_joined(const struct u4r_rail *rail);

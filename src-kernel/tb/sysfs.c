@@ -112,11 +112,11 @@ static ssize_t show_rail_sum(struct device *device, char *buf,
 	struct u4r_cable *cable = dev_get_drvdata(device);
 	size_t i, sum = 0;
 
-	u4r_engine_lock(&cable->dev->engine);
+	u4r_engine_enter(&cable->dev->engine);
 	for (i = 0; i < U4R_CABLE_RAILS; i++)
 		if (cable->rails[i])
 			sum += value(cable->rails[i]);
-	u4r_engine_unlock(&cable->dev->engine);
+	u4r_engine_leave(&cable->dev->engine);
 	return sysfs_emit(buf, "%zu\n", sum);
 }
 
@@ -163,10 +163,10 @@ static ssize_t rail_state_show(struct device *device, struct device_attribute *a
 	struct u4r_cable *cable = dev_get_drvdata(device);
 	const char *state = "closed";
 
-	u4r_engine_lock(&cable->dev->engine);
+	u4r_engine_enter(&cable->dev->engine);
 	if (cable->rails[which->index])
 		state = u4r_rail_is_working(cable->rails[which->index]) ? "working" : "silent";
-	u4r_engine_unlock(&cable->dev->engine);
+	u4r_engine_leave(&cable->dev->engine);
 	return sysfs_emit(buf, "%s\n", state);
 }
 
@@ -190,10 +190,10 @@ static ssize_t rail_count_show(struct device *device, struct device_attribute *a
 	struct u4r_cable *cable = dev_get_drvdata(device);
 	u64 count = 0;
 
-	u4r_engine_lock(&cable->dev->engine);
+	u4r_engine_enter(&cable->dev->engine);
 	if (cable->rails[which->index])
 		count = ((const u64 *)u4r_rail_stats(cable->rails[which->index]))[which->count];
-	u4r_engine_unlock(&cable->dev->engine);
+	u4r_engine_leave(&cable->dev->engine);
 	return sysfs_emit(buf, "%llu\n", count);
 }
 

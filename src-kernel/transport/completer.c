@@ -7,6 +7,7 @@
  * The QP then sleeps, and sends nothing until the responder wakes it.
  */
 #include "../core/trace.h"
+#include "../verbs/cq.h"
 #include "requester.h"
 
 /* Timeouts are chosen for hardware that answers by itself. Here a CPU does, and may be busy. */
@@ -208,6 +209,8 @@ static bool take_read_data(struct u4r_qp *qp, const struct u4r_wire_response *re
 		requester->read_offset = 0;
 		requester->reads--;
 		complete_executed(qp);
+	} else {
+		u4r_cq_ask_for_help(to_u4r_cq(qp->ibqp.send_cq));
 	}
 	return true;
 }

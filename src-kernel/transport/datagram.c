@@ -169,6 +169,7 @@ static bool deliver(struct u4r_qp *qp, const struct u4r_wire_datagram *wire, u32
 		wc.ex.imm_data = wire->imm_data;
 	}
 	qp->dev->stats.rdma_rx_bytes += length;
+	u4r_qp_note_traffic(qp);
 	u4r_receive_complete(qp, &wc, wire->flags & U4R_WIRE_REQUEST_SOLICITED);
 	return true;
 }

@@ -74,10 +74,10 @@ unsigned int u4r_peers_best_gbps(struct u4r_device *dev)
 {
 	unsigned int i, best = 0;
 
-	u4r_engine_lock(&dev->engine);
+	u4r_engine_enter(&dev->engine);
 	for (i = 0; i < dev->peer_count; i++)
 		best = max(best, u4r_rails_gbps(&dev->peers[i]->stream));
-	u4r_engine_unlock(&dev->engine);
+	u4r_engine_leave(&dev->engine);
 	return best;
 }
 

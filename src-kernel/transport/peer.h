@@ -43,6 +43,8 @@ struct u4r_qp;
  * @last_nak_qpn: Its QP that last got a NAK for a request that no QP was ready for.
  * @last_nak_epoch: The epoch of that NAK. One NAK for an epoch is enough.
  * @packets: Packets to and from it.
+ * @placing: The passes that have executed frames of it, and have yet to do their copies.
+ * @is_behind: A budget's worth of its frames wait to be executed. Read under the poll lock.
  * @loopback: Only for this host, which needs no stream: the one frame's worth of records.
  * @stream: Outlives the cables, so that a replug loses nothing.
  */
@@ -79,6 +81,8 @@ struct u4r_peer {
 	__le32 last_nak_epoch;
 	struct u4r_packets packets;
 
+	atomic_t placing ____cacheline_aligned_in_smp;
+	bool is_behind ____cacheline_aligned_in_smp;
 	u8 *loopback;
 	struct u4r_stream stream;
 };
@@ -110,6 +114,7 @@ bool u4r_peer_accept_session(struct u4r_peer *peer, u32 session);
 
 /* scheduler.c; these need the engine lock too. */
 void u4r_peer_forget_traffic(struct u4r_peer *peer);
+void u4r_peer_fill_records(struct u4r_peer *peer, struct u4r_records *records, u32 load);
 void u4r_peer_schedule(struct u4r_qp *qp);
 void u4r_peer_queue_response(struct u4r_peer *peer, const struct u4r_wire_response *response);
 

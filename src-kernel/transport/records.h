@@ -9,11 +9,33 @@
 #include "../core/limits.h"
 #include "wire.h"
 
-/* The part of a frame's records that is not yet filled, or not yet read. */
+/* Beyond this many frames, a message takes about as long however it is cut. */
+#define U4R_STRIPED_FRAMES 8
+
+/**
+ * struct u4r_records - the part of a frame's records that is not yet filled, or not yet read
+ * @next: Its start.
+ * @room: Its size.
+ * @is_striped: The frame goes on an idle rail, so a message's other parts will travel beside it.
+ */
 struct u4r_records {
 	u8 *next;
 	u32 room;
+	bool is_striped;
 };
+
+/*
+ * A message arrives with its longest part. So where its parts travel side by side, this ends the
+ * frame after an equal share of the @remaining bytes. It never takes more frames for that.
+ */
+static inline void u4r_records_stripe(struct u4r_records *records, u32 header, u32 remaining)
+{
+	u32 parts = DIV_ROUND_UP(remaining, U4R_WIRE_RECORDS_SIZE - header);
+
+	if (records->is_striped && parts > 1 && parts <= U4R_STRIPED_FRAMES)
+		records->room = min(records->room, header + ALIGN(DIV_ROUND_UP(remaining, parts),
+								  U4R_WIRE_RECORD_ALIGN));
+}
 
 /*
  * Works out how many of a message's @remaining bytes fit behind a header of @header bytes.

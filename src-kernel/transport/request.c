@@ -2,6 +2,7 @@
 #include "datagram.h"
 #include "../verbs/mr.h"
 #include "../verbs/mw.h"
+#include "peer.h"
 #include "request.h"
 
 #define RC BIT(IB_QPT_RC)
@@ -92,6 +93,7 @@ void u4r_request_copy(struct u4r_qp *qp, struct u4r_request *request,
 	request->length = 0;
 	request->risked = 0;
 	request->done = false;
+	request->has_deferred = false;
 	if (!is_well_formed(qp, request))
 		request->status = u4r_qp_error(qp, IB_WC_LOC_QP_OP_ERR, "bad opcode or flags");
 	else if (u4r_request_operation(request)->type)
@@ -144,6 +146,10 @@ void u4r_request_complete_oldest(struct u4r_qp *qp, enum ib_wc_status status)
 {
 	const struct u4r_request *request = u4r_request_at(qp, qp->sq.index);
 
+	/* An ACK that was guessed must not hand back a buffer that we have yet to read. */
+	if (request->has_deferred &&
+	    !u4r_stream_has_delivered(&qp->peer->stream, request->frames_end))
+		u4r_copies_finish(&qp->dev->engine);
 	u4r_queue_consume(&qp->sq, 1);
 	if (status != IB_WC_SUCCESS || qp->signal_all ||
 	    request->wqe.flags & USB4_RDMA_SEND_SIGNALED) {

@@ -13,6 +13,9 @@ struct u4r_request {
 	u8 status;
 	/* It needs no answer, and has had its effect. */
 	bool done;
+	/* Frames before the stream's place @frames_end were to be filled from its buffers. */
+	bool has_deferred;
+	u32 frames_end;
 	struct usb4_rdma_send_wqe wqe;
 };
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a QP's requests from its send queue, and puts them into frames. */
+#include "../core/pass.h"
 #include "../core/trace.h"
+#include "../verbs/cq.h"
 #include "requester.h"
 
 /* Requests of one QP that can be under way. */
@@ -15,6 +17,12 @@
 bool u4r_requester_is_busy(const struct u4r_qp *qp)
 {
 	return may_send(qp) && !is_idle(qp);
+}
+
+/* What the signal is while the engine has no other reason to come back. */
+static u32 resting_signal(const struct u4r_qp *qp)
+{
+	return qp->doorbell.is_watched ? USB4_RDMA_SQ_WATCHED : 0;
 }
 
 static void set_signal(struct u4r_qp *qp, u32 signal)
@@ -95,8 +103,8 @@ static bool fetch(struct u4r_qp *qp)
 	if (qp->attr.qp_state != IB_QPS_RTS || held == requester->window)
 		return false;
 	posted = u4r_queue_posted(&qp->sq);
-	if (posted == held && requester->signal) {
-		set_signal(qp, 0);
+	if (posted == held && requester->signal != resting_signal(qp)) {
+		set_signal(qp, resting_signal(qp));
 		posted = u4r_queue_posted(&qp->sq);
 	}
 	if (posted == held)
@@ -283,6 +291,7 @@ static bool emit(struct u4r_qp *qp, struct u4r_request *request, struct u4r_reco
 	u32 remaining = unsent(qp, request);
 	u32 payload;
 
+	u4r_records_stripe(records, sizeof(*wire), remaining);
 	if (!u4r_records_fit(records, sizeof(*wire), limited ? allowed_part(qp) : remaining,
 			     &payload))
 		return false;
@@ -290,6 +299,10 @@ static bool emit(struct u4r_qp *qp, struct u4r_request *request, struct u4r_reco
 		request->status =
 			u4r_qp_error(qp, IB_WC_LOC_PROT_ERR, "the MR of a request is gone");
 		return true;
+	}
+	if (payload > U4R_SMALL_MESSAGE && u4r_copies_were_deferred(&qp->dev->engine)) {
+		request->has_deferred = true;
+		request->frames_end = qp->peer->stream.tx_next + 1;
 	}
 	draw_allowance(qp, request, payload);
 	if (limited && !requester->ack_requested) {
@@ -330,14 +343,15 @@ bool u4r_requester_fill(struct u4r_qp *qp, struct u4r_records *records)
 	while ((request = next_request(qp))) {
 		if (!emit(qp, request, records)) {
 			/* We will be back, and fetch() asks for doorbells before it gives up. */
-			set_signal(qp, qp->dev->engine.poller);
+			set_signal(qp, resting_signal(qp) ?: qp->dev->engine.pass->sq_signal);
+			u4r_cq_ask_for_help(to_u4r_cq(qp->ibqp.send_cq));
 			return true;
 		}
 	}
 	/*
 	 * A tick follows every frame. What is posted until then shares one, and needs no doorbell.
 	 */
-	if (may_send(qp) && qp->requester.cursor != first &&
+	if (may_send(qp) && qp->requester.cursor != first && !qp->doorbell.is_watched &&
 	    qp->requester.cursor - oldest(qp) >= STREAMING_REQUESTS) {
 		set_signal(qp, USB4_RDMA_SQ_WATCHED);
 		u4r_engine_enlist(&qp->dev->engine, &qp->doorbell);

@@ -65,6 +65,9 @@ static inline void rewind(struct u4r_qp *qp)
 {
 	struct u4r_requester *requester = &qp->requester;
 
+	/* The next answer may be whole while a part of this one is still being copied. */
+	if (requester->read_offset)
+		u4r_copies_finish(&qp->dev->engine);
 	requester->cursor = oldest(qp);
 	requester->offset = 0;
 	requester->reads = 0;

@@ -6,7 +6,9 @@
  * Nothing is sent from here on arrival: the QP notes what it owes, and sends it in its turn.
  * After an RNR NAK the requester sleeps, so the QP owes it a READY or a final NAK.
  */
+#include "../core/pass.h"
 #include "../core/trace.h"
+#include "../verbs/cq.h"
 #include "../verbs/key.h"
 #include "connection.h"
 #include "peer.h"
@@ -31,6 +33,9 @@ static void start_epoch(struct u4r_qp *qp, u32 epoch, u32 msn)
 {
 	struct u4r_responder *responder = &qp->responder;
 
+	/* The next message may go where one that came to nothing is still being copied. */
+	if (responder->offset)
+		u4r_copies_finish(&qp->dev->engine);
 	u4r_receive_stop_waiting(qp);
 	responder->open = true;
 	responder->epoch = epoch;
@@ -277,6 +282,10 @@ static void finish_message(struct u4r_qp *qp, const struct u4r_wire_request *req
 	responder->msn++;
 	responder->offset = 0;
 	responder->ack_owed = false;
+	u4r_qp_note_traffic(qp);
+	/* A program that has been sending may reply at once, and an ACK would be in the way. */
+	if (qp->doorbell.is_watched && !responder->read_count)
+		u4r_pass_hold_acks(qp->dev->engine.pass);
 	u4r_peer_schedule(qp);
 }
 
@@ -405,7 +414,10 @@ static void execute(struct u4r_qp *qp, const struct u4r_wire_request *request, u
 	responder->offset += payload;
 	if (responder->offset == responder->total) {
 		finish_message(qp, request);
-	} else if (request->message.record.flags & U4R_WIRE_REQUEST_ACK) {
+		return;
+	}
+	u4r_cq_ask_for_help(to_u4r_cq(qp->ibqp.recv_cq));
+	if (request->message.record.flags & U4R_WIRE_REQUEST_ACK) {
 		responder->ack_owed = true;
 		u4r_peer_schedule(qp);
 	}
@@ -494,6 +506,7 @@ static bool emit_read_data(struct u4r_qp *qp, struct u4r_records *records)
 	u32 length = read->is_atomic ? sizeof(read->original) : read->source.length;
 	u32 payload;
 
+	u4r_records_stripe(records, sizeof(*wire), length - read->offset);
 	if (!u4r_records_fit(records, sizeof(*wire), length - read->offset, &payload))
 		return false;
 	if (read->is_atomic) {
@@ -507,7 +520,9 @@ static bool emit_read_data(struct u4r_qp *qp, struct u4r_records *records)
 	}
 	u4r_qp_address(qp, &wire->message, responder->epoch, read->msn);
 	wire->operand = cpu_to_le32(read->offset);
-	u4r_records_add(records, U4R_WIRE_READ_DATA, 0, sizeof(*wire) + payload);
+	u4r_records_add(records, U4R_WIRE_READ_DATA,
+			read->offset + payload == length ? U4R_WIRE_READ_DATA_LAST : 0,
+			sizeof(*wire) + payload);
 
 	responder->acked = read->msn;
 	qp->dev->stats.rdma_tx_bytes += payload;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Shares a peer's stream between QPs and packets, and hands what arrives to its owner.
+ * Shares a peer's stream between QPs and packets.
  *
  * Rings are first in, first out, so a short message waits for all the frames in flight. While such
- * messages are about, long ones are therefore kept to what the rails need to stay busy.
+ * messages are about, long ones are therefore kept to what our rings need to stay busy.
  */
 #include "../core/upcalls.h"
 #include "connection.h"
@@ -15,6 +15,10 @@
 
 /* A dialogue sends its next message within these; a stray one costs long messages no more. */
 #define LOW_LATENCY_FRAMES 128
+
+/* The load of a rail up to which long messages go on it, without short ones about and with. */
+#define BULK_LOAD 64
+#define LOW_LATENCY_LOAD 8
 
 /* Long messages go first in one of this many frames, so that short ones cannot starve them. */
 #define BULK_TURN 16
@@ -78,12 +82,11 @@ static bool is_bulk_turn(const struct u4r_peer *peer)
 	return !(peer->turn % BULK_TURN);
 }
 
-static bool may_send_bulk(struct u4r_peer *peer)
+static u32 bulk_load_limit(const struct u4r_peer *peer)
 {
 	if (list_empty(&peer->bulk))
-		return false;
-	return !peer->low_latency_frames || is_bulk_turn(peer) ||
-	       !u4r_stream_is_backlogged(&peer->stream);
+		return 0;
+	return peer->low_latency_frames ? LOW_LATENCY_LOAD : BULK_LOAD;
 }
 
 static bool is_keepalive_due(const struct u4r_peer *peer)
@@ -96,13 +99,19 @@ static bool is_keepalive_due(const struct u4r_peer *peer)
 	return !list_empty(&peer->sleepers) || now - peer->request_moved_at < 2 * KEEPALIVE_NS;
 }
 
-bool u4r_peer_has_records(struct u4r_stream *stream)
+u32 u4r_peer_load_limit(struct u4r_stream *stream)
 {
 	struct u4r_peer *peer = stream_peer(stream);
 
-	return !list_empty(&peer->ready) || may_send_bulk(peer) || peer->response_count ||
-	       peer->response_dropped || !skb_queue_empty(&peer->packets.outgoing) ||
-	       is_keepalive_due(peer);
+	if (!list_empty(&peer->ready) || peer->response_count || peer->response_dropped ||
+	    !skb_queue_empty(&peer->packets.outgoing) || is_keepalive_due(peer))
+		return U32_MAX;
+	return bulk_load_limit(peer);
+}
+
+void u4r_peer_finish_copies(struct u4r_stream *stream)
+{
+	u4r_copies_finish(&stream_peer(stream)->dev->engine);
 }
 
 static void fill_responses(struct u4r_peer *peer, struct u4r_records *records)
@@ -118,10 +127,11 @@ static void fill_responses(struct u4r_peer *peer, struct u4r_records *records)
 		peer->response_dropped = false;
 }
 
-static void note_short_request(struct u4r_peer *peer, const struct u4r_qp *qp)
+/* The QP has sent all that it had in one turn. Its peer waits for an answer as much as for a request. */
+static void note_short_turn(struct u4r_peer *peer, const struct u4r_qp *qp, bool has_requested)
 {
-	if (qp->ibqp.qp_num != peer->bulk_qpn &&
-	    (!list_empty(&peer->bulk) || u4r_stream_is_backlogged(&peer->stream)))
+	if (qp->ibqp.qp_num != peer->bulk_qpn && !list_empty(&peer->bulk) &&
+	    (has_requested || qp->responder.total <= U4R_WIRE_FRAME_SIZE))
 		peer->low_latency_frames = LOW_LATENCY_FRAMES;
 }
 
@@ -134,8 +144,8 @@ static void fill_from_qps(struct u4r_peer *peer, struct list_head *qps, struct u
 
 		if (!u4r_qp_fill(qp, records)) {
 			list_del_init(&qp->ready);
-			if (qps == &peer->ready && qp->requester.cursor != cursor)
-				note_short_request(peer, qp);
+			if (qps == &peer->ready && records->room != room)
+				note_short_turn(peer, qp, qp->requester.cursor != cursor);
 			continue;
 		}
 		/* A QP that found no room at all keeps its turn. */
@@ -148,10 +158,8 @@ static void fill_from_qps(struct u4r_peer *peer, struct list_head *qps, struct u
 }
 
 /* What goes into a frame is chosen only now, so nothing small queues behind a long message. */
-void u4r_peer_fill(struct u4r_stream *stream, struct u4r_records *records)
+void u4r_peer_fill_records(struct u4r_peer *peer, struct u4r_records *records, u32 load)
 {
-	struct u4r_peer *peer = stream_peer(stream);
-
 	u4r_engine_assert_held(&peer->dev->engine);
 	if (is_keepalive_due(peer))
 		u4r_records_add_bare(records, U4R_WIRE_KEEPALIVE);
@@ -163,7 +171,9 @@ void u4r_peer_fill(struct u4r_stream *stream, struct u4r_records *records)
 	if (is_bulk_turn(peer))
 		fill_from_qps(peer, &peer->bulk, records);
 	fill_from_qps(peer, &peer->ready, records);
-	if (may_send_bulk(peer))
+	/* A full frame would take a short message microseconds longer to arrive. */
+	if (load < bulk_load_limit(peer) &&
+	    (!peer->low_latency_frames || records->room == U4R_WIRE_RECORDS_SIZE))
 		fill_from_qps(peer, &peer->bulk, records);
 	u4r_packets_fill(peer, records);
 	peer->turn++;
@@ -171,90 +181,16 @@ void u4r_peer_fill(struct u4r_stream *stream, struct u4r_records *records)
 		peer->low_latency_frames--;
 }
 
-void u4r_peer_execute(struct u4r_stream *stream, struct u4r_records *records)
+u32 u4r_peer_fill(struct u4r_stream *stream, struct u4r_frame *frame, u32 load)
 {
+	struct u4r_records records = { frame->wire->records, U4R_WIRE_RECORDS_SIZE };
 	struct u4r_peer *peer = stream_peer(stream);
-	const struct u4r_wire_record *record;
-	u32 payload;
+	struct u4r_pass *pass = peer->dev->engine.pass;
 
-	u4r_engine_assert_held(&peer->dev->engine);
-	while ((record = u4r_records_next(records, &payload))) {
-		switch (record->type) {
-		case U4R_WIRE_ETHERNET:
-		case U4R_WIRE_DATAGRAM:
-			u4r_packet_receive(peer, (const void *)record, payload);
-			break;
-		case U4R_WIRE_SEND:
-		case U4R_WIRE_WRITE:
-		case U4R_WIRE_READ:
-		case U4R_WIRE_COMPARE_SWAP:
-		case U4R_WIRE_FETCH_ADD:
-			u4r_responder_receive(peer, (const void *)record, payload);
-			break;
-		case U4R_WIRE_ACK:
-		case U4R_WIRE_READ_DATA:
-		case U4R_WIRE_READY:
-		case U4R_WIRE_NAK:
-			u4r_requester_receive(peer, (const void *)record, payload);
-			break;
-		case U4R_WIRE_WAKE_ALL:
-			u4r_requesters_wake(peer);
-			break;
-		}
-	}
-	if (records->room)
-		peer->dev->stats.malformed_records++;
-}
-
-/* Passes records from this host to itself. Returns the number of frames' worth. */
-static unsigned int run_loopback(struct u4r_peer *peer, unsigned int budget)
-{
-	unsigned int done;
-
-	for (done = 0; done < budget && u4r_peer_has_records(&peer->stream); done++) {
-		struct u4r_records records = { peer->loopback, U4R_WIRE_RECORDS_SIZE };
-
-		u4r_peer_fill(&peer->stream, &records);
-		records = (struct u4r_records){ peer->loopback,
-						U4R_WIRE_RECORDS_SIZE - records.room };
-		u4r_peer_execute(&peer->stream, &records);
-	}
-	return done;
-}
-
-/* Returns the most frames that it moved in one direction. */
-static unsigned int run_stream(struct u4r_stream *stream, unsigned int budget, u64 now)
-{
-	unsigned int received, sent = 0;
-
-	/* A request that was just posted need not wait for all that has arrived. */
-	if (u4r_peer_has_records(stream)) {
-		sent = u4r_stream_transmit(stream, 1, now);
-		u4r_rails_notify(stream);
-	}
-	received = u4r_rails_receive(stream, budget, now);
-	sent += u4r_stream_transmit(stream, budget - sent, now);
-	u4r_rails_notify(stream);
-	return max(received, sent);
-}
-
-/* Moves up to @budget frames each way for each peer. With @unmask, idle rails interrupt again. */
-struct u4r_pass u4r_peers_run(struct u4r_device *dev, unsigned int budget, bool unmask)
-{
-	struct u4r_pass pass = { .frames = run_loopback(dev->peers[0], budget) };
-	unsigned int i;
-
-	for (i = 1; i < dev->peer_count; i++) {
-		struct u4r_stream *stream = &dev->peers[i]->stream;
-
-		if (!stream->rails)
-			continue;
-		pass.has_rails = true;
-		pass.frames = max(pass.frames, run_stream(stream, budget, dev->engine.now));
-		u4r_peer_watch_path(dev->peers[i]);
-		/* What arrives between the poll and the unmasking is found by the next tick. */
-		if (unmask && !pass.frames)
-			pass.needs_polling |= !u4r_rails_unmask(stream);
-	}
-	return pass;
+	records.is_striped = !load && !pass->defers;
+	pass->frame = pass->defers ? frame : NULL;
+	u4r_peer_fill_records(peer, &records, load);
+	pass->frame = NULL;
+	stream->hastens_acks = peer->low_latency_frames;
+	return records.next - frame->wire->records;
 }

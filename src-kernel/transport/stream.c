@@ -2,19 +2,26 @@
 /*
  * A rail delivers in order or not at all, so a gap in its count is a loss. Every frame carries two
  * ACKs. The rail's returns its credits, and names the frames to retransmit. The stream's says how
- * far it has been executed, and opens the window. Both are absolute, so that the next frame makes
+ * far it has arrived without a gap, and opens the window. Both are absolute, so that the next frame makes
  * up for a lost one.
  */
+#include <linux/prefetch.h>
+
 #include "../core/trace.h"
+#include "../core/upcalls.h"
 #include "stream.h"
 #include "upcalls.h"
 
 /* An ACK waits this long, or for this many frames, for records that it could ride on. */
 #define ACK_DELAY_NS 1000000
-#define ACK_FRAMES 8
+#define ACK_FRAMES 32
+#define HASTY_ACK_FRAMES 16
 
-/* One ACK's worth of frames, and half as many to keep the rail busy until that ACK is back. */
-#define BACKLOG_FRAMES (ACK_FRAMES + ACK_FRAMES / 2)
+/*
+ * Most frames in flight only wait for their ACK, but a slow receiver has them on its ring. So one
+ * in this many counts towards a rail's load.
+ */
+#define IN_FLIGHT_SHARE 4
 
 /* Unanswered probes double the wait. A needless probe costs one small frame each way. */
 #define PROBE_FIRST_NS 2000000U
@@ -52,6 +59,7 @@ static void mark_lost(struct u4r_stream *stream, struct u4r_stream_rail *rail, u
 
 		if (sent->rail == rail && sent->rail_seq - first < count) {
 			sent->rail = NULL;
+			rail->tx_held--;
 			stream->lost++;
 			rail->stats.resent_frames++;
 		}
@@ -69,11 +77,21 @@ static void abandon_rail(struct u4r_stream *stream, struct u4r_stream_rail *rail
 
 static void release_acked(struct u4r_stream *stream, u32 ack)
 {
+	u32 seq;
+
+	/* Other CPUs have sent most of them. */
+	for (seq = stream->tx_acked; u4r_seq_before(seq, ack); seq++)
+		prefetchw(sent_slot(stream, seq)->frame);
 	while (u4r_seq_before(stream->tx_acked, ack)) {
 		struct u4r_stream_sent *sent = sent_slot(stream, stream->tx_acked++);
 
-		if (!sent->rail)
+		if (sent->rail)
+			sent->rail->tx_held--;
+		else
 			stream->lost--;
+		/* Only a peer that guesses can acknowledge a frame that we are still filling. */
+		if (u4r_frame_awaits_copies(sent->frame))
+			u4r_peer_finish_copies(stream);
 		u4r_frame_put(sent->frame);
 	}
 }
@@ -81,9 +99,12 @@ static void release_acked(struct u4r_stream *stream, u32 ack)
 /* Forgets all frames, for a peer that has done the same. No rail may be joined. */
 void u4r_stream_reset(struct u4r_stream *stream)
 {
+	struct u4r_frame *frame;
 	u32 seq;
 
 	release_acked(stream, stream->tx_next);
+	while ((frame = u4r_frames_take(&stream->received)))
+		u4r_frame_put(frame);
 	for (seq = 0; seq < U4R_WIRE_WINDOW; seq++) {
 		if (stream->early[seq])
 			u4r_frame_put(stream->early[seq]);
@@ -187,22 +208,16 @@ static void note_arrival(struct u4r_stream *stream, struct u4r_stream_rail *rail
 }
 
 /*
- * Runs to the next gap, whatever the caller's budget. The rail's ACK for the frame that closed a
- * gap then comes with the stream's ACK for all of them, so the rails' probes cover both.
+ * The rail's ACK for the frame that closed a gap comes with the stream's ACK for all that lay
+ * behind it, so the rails' probes cover both.
  */
-static void execute_in_order(struct u4r_stream *stream)
+static void pass_on_in_order(struct u4r_stream *stream)
 {
 	struct u4r_frame *frame;
 
 	while ((frame = *early_slot(stream, stream->rx_next))) {
-		struct u4r_records records = {
-			.next = frame->wire->records,
-			.room = le16_to_cpu(frame->wire->length),
-		};
-
 		*early_slot(stream, stream->rx_next++) = NULL;
-		u4r_peer_execute(stream, &records);
-		u4r_frame_put(frame);
+		u4r_frames_add(&stream->received, frame);
 	}
 }
 
@@ -236,7 +251,7 @@ void u4r_stream_receive(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 		goto put;
 	}
 	*early_slot(stream, seq) = frame;
-	execute_in_order(stream);
+	pass_on_in_order(stream);
 	return;
 put:
 	u4r_frame_put(frame);
@@ -269,36 +284,43 @@ static void send_frame(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 static void send_records(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 			 struct u4r_frame *frame, u32 seq, u32 length, u64 now)
 {
+	bool wants_ack = stream->hastens_acks && rail->tx_next % HASTY_ACK_FRAMES == 0;
+
 	*sent_slot(stream, seq) = (struct u4r_stream_sent){ frame, rail, rail->tx_next };
 	if (!rail_in_flight(rail))
 		rail_restart_probe_timer(rail, now);
+	rail->tx_held++;
 	stream->last_rail = rail;
-	send_frame(stream, rail, frame, seq, length, 0);
+	send_frame(stream, rail, frame, seq, length, wants_ack ? U4R_WIRE_FRAME_PROBE : 0);
 }
 
-/* The rail with the least in flight, so that a faster one carries more. Equals take turns. */
-static struct u4r_stream_rail *pick_rail(struct u4r_stream *stream)
+/* Both counts are upper bounds, and the rail's own is not always up to date. */
+static u32 rail_load(const struct u4r_stream_rail *rail)
+{
+	return max(min(rail->tx_held, u4r_rail_queued(rail)), rail->tx_held / IN_FLIGHT_SHARE);
+}
+
+/*
+ * The rail with the least load, so that a faster one carries more; equals take turns. @load is the
+ * limit, and becomes that rail's.
+ */
+static struct u4r_stream_rail *pick_rail(struct u4r_stream *stream, bool may_add_rail, u32 *load)
 {
 	struct u4r_stream_rail *last = stream->last_rail ?: stream->rails;
 	struct u4r_stream_rail *rail = last, *best = NULL;
-	u32 least = U4R_WIRE_RAIL_CREDITS;
 
 	do {
 		rail = rail->next ?: stream->rails;
-		if (!rail->silent && rail_in_flight(rail) < least) {
-			least = rail_in_flight(rail);
+		if (rail->silent || rail_in_flight(rail) >= U4R_WIRE_RAIL_CREDITS)
+			continue;
+		if (!rail->is_chosen && (!may_add_rail || u4r_rail_is_taken(rail)))
+			continue;
+		if (rail_load(rail) < *load) {
+			*load = rail_load(rail);
 			best = rail;
 		}
-	} while (rail != last);
+	} while (rail != last && *load);
 	return best;
-}
-
-/* Whether one more frame would only queue up behind others. */
-bool u4r_stream_is_backlogged(struct u4r_stream *stream)
-{
-	struct u4r_stream_rail *rail = stream->rails ? pick_rail(stream) : NULL;
-
-	return rail && rail_in_flight(rail) >= BACKLOG_FRAMES;
 }
 
 /* Whether any rail answers. */
@@ -322,6 +344,8 @@ static void retransmit_oldest(struct u4r_stream *stream, struct u4r_stream_rail 
 	while (sent_slot(stream, seq)->rail)
 		seq++;
 	saved = sent_slot(stream, seq)->frame;
+	if (u4r_frame_awaits_copies(saved))
+		u4r_peer_finish_copies(stream);
 	length = le16_to_cpu(saved->wire->length);
 	memcpy(frame->wire->records, saved->wire->records, length);
 	u4r_frame_put(saved);
@@ -331,36 +355,47 @@ static void retransmit_oldest(struct u4r_stream *stream, struct u4r_stream_rail 
 	send_records(stream, rail, frame, seq, length, now);
 }
 
-static bool send_next(struct u4r_stream *stream, u64 now)
+static u32 load_limit(struct u4r_stream *stream)
+{
+	if (stream->lost)
+		return U32_MAX;
+	if (stream->tx_next - stream->tx_acked == U4R_WIRE_WINDOW)
+		return 0;
+	return u4r_peer_load_limit(stream);
+}
+
+/* Counts down @spare_rails for each rail that it is the first to choose. */
+static bool send_next(struct u4r_stream *stream, unsigned int *spare_rails, u64 now)
 {
 	struct u4r_stream_rail *rail;
-	struct u4r_records records;
 	struct u4r_frame *frame;
+	u32 load, length;
 
-	if (!stream->lost && (stream->tx_next - stream->tx_acked == U4R_WIRE_WINDOW ||
-			      !u4r_peer_has_records(stream)))
-		return false;
-	while ((rail = pick_rail(stream)) && !(frame = u4r_rail_get_frame(rail))) {
+	for (;;) {
+		load = load_limit(stream);
+		rail = load ? pick_rail(stream, *spare_rails, &load) : NULL;
+		if (!rail)
+			return false;
+		frame = u4r_rail_get_frame(rail);
+		if (frame)
+			break;
 		if (rail_in_flight(rail))
 			return false;
 		/* ACKs alone have filled its ring, so it hangs, and no probe would find out. */
 		abandon_rail(stream, rail);
 	}
-	if (!rail)
-		return false;
 	if (stream->lost) {
 		retransmit_oldest(stream, rail, frame, now);
-		return true;
+	} else {
+		length = u4r_peer_fill(stream, frame, load);
+		if (!length) {
+			u4r_frame_put(frame);
+			return false;
+		}
+		send_records(stream, rail, frame, stream->tx_next++, length, now);
 	}
-
-	records = (struct u4r_records){ frame->wire->records, U4R_WIRE_RECORDS_SIZE };
-	u4r_peer_fill(stream, &records);
-	if (records.room == U4R_WIRE_RECORDS_SIZE) {
-		u4r_frame_put(frame);
-		return false;
-	}
-	send_records(stream, rail, frame, stream->tx_next++, U4R_WIRE_RECORDS_SIZE - records.room,
-		     now);
+	*spare_rails -= !rail->is_chosen;
+	rail->is_chosen = true;
 	return true;
 }
 
@@ -381,7 +416,7 @@ static void probe_idle_rails(struct u4r_stream *stream, u64 now)
 	struct u4r_stream_rail *rail;
 
 	for (rail = stream->rails; rail; rail = rail->next) {
-		if (rail->silent || rail_in_flight(rail))
+		if (rail->silent || rail_in_flight(rail) || u4r_rail_is_taken(rail))
 			continue;
 		rail_restart_probe_timer(rail, now);
 		stream->stats.probes++;
@@ -391,7 +426,8 @@ static void probe_idle_rails(struct u4r_stream *stream, u64 now)
 
 static void probe_if_due(struct u4r_stream *stream, struct u4r_stream_rail *rail, u64 now)
 {
-	if ((!rail->silent && !rail_in_flight(rail)) || now < rail->probe_at)
+	if ((!rail->silent && !rail_in_flight(rail)) || now < rail->probe_at ||
+	    u4r_rail_is_taken(rail))
 		return;
 	if (!rail->silent && rail->probe_wait >= PROBE_SILENT_NS) {
 		abandon_rail(stream, rail);
@@ -403,11 +439,17 @@ static void probe_if_due(struct u4r_stream *stream, struct u4r_stream_rail *rail
 	send_ack(stream, rail, U4R_WIRE_FRAME_PROBE);
 }
 
+static bool is_ack_due(const struct u4r_stream_rail *rail, u64 now)
+{
+	return rail->rx_acked != rail->rx_next && now >= rail->ack_at;
+}
+
 /*
- * Sends up to @budget frames of records, and the probes and ACKs that are due. Returns the
- * number of the former. The stream keeps time only through this call.
+ * Sends up to @budget frames of records on up to @max_rails, and the probes and ACKs that are due.
+ * Returns the number of the former. The stream keeps time only through this call.
  */
-unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget, u64 now)
+unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget,
+				 unsigned int max_rails, u64 now)
 {
 	struct u4r_stream_rail *rail;
 	unsigned int done = 0;
@@ -416,10 +458,24 @@ unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget,
 		return 0;
 	for (rail = stream->rails; rail; rail = rail->next)
 		probe_if_due(stream, rail, now);
-	while (done < budget && send_next(stream, now))
+	while (done < budget && send_next(stream, &max_rails, now))
 		done++;
-	for (rail = stream->rails; rail; rail = rail->next)
-		if (rail->rx_acked != rail->rx_next && now >= rail->ack_at)
+	for (rail = stream->rails; rail; rail = rail->next) {
+		if (rail->is_chosen)
+			rail->is_chosen = false;
+		else if (is_ack_due(rail, now) && !u4r_rail_is_taken(rail))
 			send_ack(stream, rail, 0);
+	}
 	return done;
+}
+
+/* Whether u4r_stream_transmit() has left something that a later call may be able to send. */
+bool u4r_stream_has_unsent(struct u4r_stream *stream, u64 now)
+{
+	struct u4r_stream_rail *rail;
+
+	for (rail = stream->rails; rail; rail = rail->next)
+		if (is_ack_due(rail, now))
+			return true;
+	return load_limit(stream) && u4r_stream_is_working(stream);
 }

@@ -9,12 +9,10 @@
 #define U4R_STREAM_H
 
 #include "../core/counters.h"
+#include "../core/frame.h"
 #include "records.h"
 
-/* A buffer of U4R_WIRE_FRAME_SIZE bytes, embedded in whatever the rails keep about it. */
-struct u4r_frame {
-	struct u4r_wire_frame *wire;
-};
+static_assert(U4R_WIRE_FRAME_SIZE == U4R_FRAME_SIZE);
 
 /* Whole frames, with their headers. A retransmit counts on the rail that lost it. */
 struct u4r_rail_stats {
@@ -32,9 +30,11 @@ struct u4r_rail_stats {
  * @tag: Frames with another tag are not meant for this stream.
  * @tx_next: Counted frames sent.
  * @tx_acked: Counted frames that the peer has acknowledged.
+ * @tx_held: Frames in the stream's @sent that last went on it.
  * @probe_at: When to probe, if no ACK has come by then.
  * @probe_wait: The time from the last ACK or probe to @probe_at.
  * @silent: The rail is unproven or has stopped answering, and carries no records.
+ * @is_chosen: It has taken records in this call of u4r_stream_transmit().
  * @rx_next: Counted frames that arrived or were missed.
  * @rx_acked: @rx_next as last acknowledged.
  * @rx_run: Counted frames that arrived since the last gap.
@@ -43,13 +43,15 @@ struct u4r_rail_stats {
  */
 struct u4r_stream_rail {
 	struct u4r_stream_rail *next;
-	u32 tag;
+	u32 tag ____cacheline_aligned_in_smp;
 
 	u32 tx_next;
 	u32 tx_acked;
+	u32 tx_held;
 	u64 probe_at;
 	u32 probe_wait;
 	bool silent;
+	bool is_chosen;
 
 	u32 rx_next;
 	u32 rx_acked;
@@ -75,18 +77,22 @@ struct u4r_stream_sent {
  * @tx_next: The place of the next new frame.
  * @tx_acked: The place of the oldest frame in @sent.
  * @lost: How many frames in @sent wait for a retransmit.
- * @rx_next: The place of the next frame to execute.
+ * @hastens_acks: Its user keeps few frames in flight, and so needs ACKs more often.
+ * @rx_next: The place of the first frame that has not arrived.
+ * @received: Frames from before @rx_next, in order. The stream's user takes and executes them.
  * @stats: Counts that survive a reset.
  * @sent: Unacknowledged frames, by place.
  * @early: Frames that arrived before their turn, by place.
  */
 struct u4r_stream {
 	struct u4r_stream_rail *rails;
-	struct u4r_stream_rail *last_rail;
+	struct u4r_stream_rail *last_rail ____cacheline_aligned_in_smp;
 	u32 tx_next;
 	u32 tx_acked;
 	u32 lost;
+	bool hastens_acks;
 	u32 rx_next;
+	struct u4r_frames received;
 	struct u4r_stream_stats stats;
 	struct u4r_stream_sent sent[U4R_WIRE_WINDOW];
 	struct u4r_frame *early[U4R_WIRE_WINDOW];
@@ -98,13 +104,24 @@ void u4r_stream_join(struct u4r_stream *stream, struct u4r_stream_rail *rail, u3
 void u4r_stream_leave(struct u4r_stream *stream, struct u4r_stream_rail *rail);
 void u4r_stream_receive(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 			struct u4r_frame *frame, u32 size, u64 now);
-unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget, u64 now);
-bool u4r_stream_is_backlogged(struct u4r_stream *stream);
+unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget,
+				 unsigned int max_rails, u64 now);
+bool u4r_stream_has_unsent(struct u4r_stream *stream, u64 now);
 bool u4r_stream_is_working(const struct u4r_stream *stream);
 
-/* The source and the sink of its records, in scheduler.c. */
-bool u4r_peer_has_records(struct u4r_stream *stream);
-void u4r_peer_fill(struct u4r_stream *stream, struct u4r_records *records);
-void u4r_peer_execute(struct u4r_stream *stream, struct u4r_records *records);
+/* Whether the peer has acknowledged every frame before @seq. */
+static inline bool u4r_stream_has_delivered(const struct u4r_stream *stream, u32 seq)
+{
+	return !u4r_seq_before(stream->tx_acked, seq);
+}
+
+/*
+ * The source of its records, in scheduler.c. A rail's load is about the number of frames that a new
+ * one would wait behind. u4r_peer_load_limit() says below which load there are records to send, and
+ * u4r_peer_fill() returns their length.
+ */
+u32 u4r_peer_load_limit(struct u4r_stream *stream);
+u32 u4r_peer_fill(struct u4r_stream *stream, struct u4r_frame *frame, u32 load);
+void u4r_peer_finish_copies(struct u4r_stream *stream);
 
 #endif

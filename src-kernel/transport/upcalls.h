@@ -3,16 +3,26 @@
 #ifndef U4R_TRANSPORT_UPCALLS_H
 #define U4R_TRANSPORT_UPCALLS_H
 
+#include "../core/upcalls.h"
 #include "stream.h"
 
-/* These need the engine lock. A frame from u4r_rail_get_frame() has a place on the ring. */
+/* This needs the poll lock. */
+void u4r_rails_poll(struct u4r_stream *stream, struct u4r_pass *pass, bool receive, bool reap);
+
+/*
+ * These are for the pass that holds the engine lock. A rail that another pass has taken gives no
+ * frame until that has posted its own. A frame from u4r_rail_get_frame() has a place on the ring.
+ */
+bool u4r_rail_is_taken(const struct u4r_stream_rail *rail);
+u32 u4r_rail_queued(const struct u4r_stream_rail *rail);
 struct u4r_frame *u4r_rail_get_frame(struct u4r_stream_rail *rail);
 void u4r_rail_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 size);
-void u4r_frame_put(struct u4r_frame *frame);
-unsigned int u4r_rails_gbps(struct u4r_stream *stream);
-unsigned int u4r_rails_receive(struct u4r_stream *stream, unsigned int budget, u64 now);
-void u4r_rails_notify(struct u4r_stream *stream);
+void u4r_rails_prefetch(const struct u4r_stream *stream);
+void u4r_rails_refill(struct u4r_stream *stream, struct u4r_pass *pass, bool at_once);
 bool u4r_rails_unmask(struct u4r_stream *stream);
+
+/* This needs the engine lock. */
+unsigned int u4r_rails_gbps(struct u4r_stream *stream);
 
 /* Has every cable look at its handshake again. The caller does not hold the engine lock. */
 void u4r_mailboxes_wake(void);

@@ -119,7 +119,7 @@ static_assert(sizeof(struct u4r_wire_handshake) == 180);
 #define U4R_WIRE_WINDOW 512
 
 /* Counted frames that may be unacknowledged on one rail. */
-#define U4R_WIRE_RAIL_CREDITS 192
+#define U4R_WIRE_RAIL_CREDITS 128
 
 /* Asks for an immediate ACK on this rail. */
 #define U4R_WIRE_FRAME_PROBE 0x1
@@ -128,7 +128,7 @@ static_assert(sizeof(struct u4r_wire_handshake) == 180);
  * struct u4r_wire_frame - the header of every frame on a rail
  * @tag: The sum of the rail's two generations, which keeps out frames of an earlier agreement.
  * @seq: The frame's place in the stream, if it has records.
- * @ack: The place of the first frame that the sender has not executed.
+ * @ack: The place of the first frame that the sender has not received.
  * @rail_seq: Counted frames, those with records or a probe, sent on this rail before this one.
  * @rail_ack: Counted frames from the receiver that have arrived on this rail or never will.
  * @rail_run: How many of the last of those arrived without a gap; saturates.
@@ -282,6 +282,9 @@ enum u4r_wire_nak_code {
 
 /* The record flag of a READY that a QP sends as it enters RTR. It names no epoch and no request. */
 #define U4R_WIRE_READY_CONNECTED 0x01
+
+/* The record flag of a READ_DATA that ends its answer. It is only a hint. */
+#define U4R_WIRE_READ_DATA_LAST 0x01
 
 /*
  * ACK: every request before @msn is done. @operand gives the credits: how many receives there are

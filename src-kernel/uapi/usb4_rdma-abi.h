@@ -39,9 +39,20 @@ enum {
 	USB4_RDMA_ATTR_SRQ_DOORBELL_HANDLE = 0x1000,
 };
 
+/* A method of UVERBS_OBJECT_CQ, which lends the calling thread to the driver for one batch. */
+enum {
+	USB4_RDMA_METHOD_CQ_HELP = 0x1000,
+};
+
+enum {
+	USB4_RDMA_ATTR_CQ_HELP_HANDLE = 0x1000,
+};
+
 /**
  * struct usb4_rdma_queue_header - the start of every shared queue
  * @producer: Slots filled so far. Stored with release ordering once the slot is written.
+ * @backlog: Of a completion queue. The kernel sets it while it is behind with a long message of one
+ *	of its QPs. A poll that finds no completion may then clear it, and call the help method.
  * @consumer: Slots given back so far. Stored with release ordering once the slot is read.
  * @signal: Tells one side whether the other must be woken; see below.
  * @reserved0: Keeps @producer on a cache line of its own.
@@ -59,7 +70,7 @@ enum {
  *
  * Send queue: the kernel writes it. Zero asks for the doorbell. Otherwise it is one more than
  * the number of the CPU that is polling the queue, and a thread on any other CPU may leave the
- * doorbell out. USB4_RDMA_SQ_WATCHED names no CPU: the kernel is about to look by itself.
+ * doorbell out. USB4_RDMA_SQ_WATCHED names no CPU: the kernel will look by itself.
  *
  * Receive queue, shared or not: the kernel writes it. USB4_RDMA_RQ_DOORBELL asks for the doorbell,
  * because a sender waits for a receive, or because the QP has failed and receives are flushed.
@@ -69,7 +80,8 @@ enum {
  */
 struct usb4_rdma_queue_header {
 	__u32 producer;
-	__u32 reserved0[31];
+	__u32 backlog;
+	__u32 reserved0[30];
 	__u32 consumer;
 	__u32 reserved1[31];
 	__u32 signal;

@@ -2,6 +2,11 @@
 #include "cq.h"
 #include "device.h"
 
+static struct u4r_engine *engine_of(const struct u4r_cq *cq)
+{
+	return &to_u4r_device(cq->ibcq.device)->engine;
+}
+
 /* Makes @queue, and tells user space of it. */
 static int create_queue(struct u4r_queue *queue, u32 slots, struct ib_udata *udata)
 {
@@ -108,6 +113,7 @@ static void notify_if_armed(struct u4r_cq *cq, bool solicited)
 	if (!(READ_ONCE(*signal) & wanted))
 		return;
 	xchg(signal, 0);
+	cq->notified_at = engine_of(cq)->now;
 	if (cq->ibcq.comp_handler)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }
@@ -137,7 +143,7 @@ bool u4r_cq_push(struct u4r_cq *cq, const struct ib_wc *wc, bool solicited)
 	struct u4r_queue *queue = &cq->queue;
 	void *slot;
 
-	u4r_engine_assert_held(&to_u4r_device(cq->ibcq.device)->engine);
+	u4r_engine_assert_held(engine_of(cq));
 	if (cq->overrun || !has_room(cq)) {
 		report_overrun(cq);
 		return false;
@@ -153,6 +159,23 @@ bool u4r_cq_push(struct u4r_cq *cq, const struct ib_wc *wc, bool solicited)
 	if (cq->ibcq.cq_context || !queue->mapping)
 		notify_if_armed(cq, solicited || wc->status != IB_WC_SUCCESS);
 	return true;
+}
+
+/* When its program last slept on it, as far as we can tell. */
+u64 u4r_cq_slept_at(const struct u4r_cq *cq)
+{
+	if (cq->ibcq.cq_context && READ_ONCE(cq->queue.header->signal))
+		return engine_of(cq)->now;
+	return cq->notified_at;
+}
+
+/* In the middle of a long message. A program that spins on the CQ has a CPU with nothing to do. */
+void u4r_cq_ask_for_help(struct u4r_cq *cq)
+{
+	u32 *backlog = &cq->queue.header->backlog;
+
+	if (u4r_engine_has_backlog(engine_of(cq)) && !READ_ONCE(*backlog))
+		WRITE_ONCE(*backlog, 1);
 }
 
 /*

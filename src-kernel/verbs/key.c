@@ -44,17 +44,17 @@ u32 u4r_key_publish(struct u4r_key *key)
 	struct u4r_device *dev = to_u4r_device(key->pd->device);
 	u32 value;
 
-	u4r_engine_lock(&dev->engine);
+	u4r_engine_enter(&dev->engine);
 	do {
 		value = get_random_u32();
 	} while (!index_of(value) || find_index(dev, value));
 	key->value = value;
 	hlist_add_head(&key->node, bucket_of(dev, value));
-	u4r_engine_unlock(&dev->engine);
+	u4r_engine_leave(&dev->engine);
 	return value;
 }
 
-/* Keys are looked up for every copy, so once this returns the memory is left alone. */
+/* Every copy looks its key up, and the lock waits for copies. So the memory is then left alone. */
 void u4r_key_withdraw(struct u4r_key *key)
 {
 	struct u4r_device *dev = to_u4r_device(key->pd->device);

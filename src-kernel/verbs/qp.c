@@ -57,19 +57,22 @@ static enum hrtimer_restart u4r_qp_timer(struct hrtimer *timer)
 	struct u4r_qp *qp = container_of(timer, struct u4r_qp, timer);
 	struct u4r_engine *engine = &qp->dev->engine;
 
-	u4r_engine_lock(engine);
+	u4r_engine_enter(engine);
 	if (qp->fatal_pending)
 		u4r_qp_fail_fatally(qp);
 	u4r_qp_watch_peer(qp);
 	look_at_queues(qp);
 	if (!list_empty(&qp->ready) || u4r_qp_is_datagram(qp))
 		u4r_engine_schedule(engine);
-	u4r_engine_unlock(engine);
+	u4r_engine_leave(engine);
 	return HRTIMER_NORESTART;
 }
 
 void u4r_qp_complete(struct u4r_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool solicited)
 {
+	/* A request that fails may be anywhere in its message. */
+	if (wc->status != IB_WC_SUCCESS)
+		u4r_copies_finish(&qp->dev->engine);
 	wc->qp = &qp->ibqp;
 	wc->port_num = U4R_PORT;
 	trace_u4r_completion(wc);
@@ -107,9 +110,21 @@ void u4r_qp_flush_queue(struct u4r_qp *qp, struct u4r_queue *queue, u32 limit)
 	}
 }
 
+/* A program that does not sleep on its CQ may be spinning for the next message. */
+void u4r_qp_note_traffic(struct u4r_qp *qp)
+{
+	if (qp->ibqp.uobject)
+		u4r_pollers_expect_traffic(&qp->dev->engine,
+					   u4r_cq_slept_at(to_u4r_cq(qp->ibqp.recv_cq)));
+}
+
 static void answer_doorbell(struct u4r_doorbell *doorbell)
 {
-	look_at_queues(container_of(doorbell, struct u4r_qp, doorbell));
+	struct u4r_qp *qp = container_of(doorbell, struct u4r_qp, doorbell);
+
+	if (doorbell->is_watched)
+		u4r_qp_note_traffic(qp);
+	look_at_queues(qp);
 }
 
 /* The doorbell of a program, which does the work on the spot. */
@@ -117,10 +132,12 @@ void u4r_qp_doorbell(struct u4r_qp *qp)
 {
 	struct u4r_engine *engine = &qp->dev->engine;
 
-	u4r_engine_lock(engine);
+	u4r_engine_enter(engine);
+	u4r_qp_note_traffic(qp);
+	if (qp->attr.qp_state == IB_QPS_RTS)
+		u4r_watch_add(engine, &qp->doorbell, &qp->sq.header->producer);
 	look_at_queues(qp);
-	u4r_engine_run(engine);
-	u4r_engine_unlock(engine);
+	u4r_engine_run_and_leave(engine);
 }
 
 static int check_init_attr(struct ib_device *ibdev, const struct ib_qp_init_attr *init)
@@ -237,6 +254,7 @@ int u4r_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	u4r_engine_lock(engine);
 	u4r_responder_nak_early(qp);
+	u4r_watch_remove(engine, &qp->doorbell);
 	u4r_engine_drain_doorbells(engine);
 	if (ibqp->srq)
 		to_u4r_srq(ibqp->srq)->qps--;

@@ -84,6 +84,7 @@ int u4r_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata);
 void u4r_qp_wake_by(struct u4r_qp *qp, u64 time);
 void u4r_qp_fail_soon(struct u4r_qp *qp, const char *cause);
 void u4r_qp_doorbell(struct u4r_qp *qp);
+void u4r_qp_note_traffic(struct u4r_qp *qp);
 void u4r_qp_complete(struct u4r_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool solicited);
 void u4r_qp_flush_queue(struct u4r_qp *qp, struct u4r_queue *queue, u32 limit);
 

@@ -50,6 +50,8 @@ void u4r_qp_flush(struct u4r_qp *qp)
 	bool entering = qp->attr.qp_state != IB_QPS_ERR;
 
 	u4r_engine_assert_held(&qp->dev->engine);
+	if (entering)
+		u4r_copies_finish(&qp->dev->engine);
 	u4r_qp_set_state(qp, IB_QPS_ERR);
 	u4r_requester_flush(qp);
 	u4r_receives_flush(qp);
@@ -193,6 +195,7 @@ int u4r_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 {
 	struct u4r_qp *qp = to_u4r_qp(ibqp);
 	struct u4r_engine *engine = &qp->dev->engine;
+	bool may_send;
 	int err;
 
 	err = u4r_udata_check(udata) ?: check_attr(qp, attr, mask);
@@ -200,9 +203,10 @@ int u4r_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 		return err;
 	u4r_engine_lock(engine);
 	err = modify_locked(qp, attr, mask);
-	if (!list_empty(&qp->ready) || u4r_qp_is_datagram(qp))
-		u4r_engine_run(engine);
+	may_send = !list_empty(&qp->ready) || u4r_qp_is_datagram(qp);
 	u4r_engine_unlock(engine);
+	if (may_send)
+		u4r_engine_run(engine);
 	return err;
 }
 
@@ -211,9 +215,9 @@ int u4r_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 {
 	struct u4r_qp *qp = to_u4r_qp(ibqp);
 
-	u4r_engine_lock(&qp->dev->engine);
+	u4r_engine_enter(&qp->dev->engine);
 	*attr = qp->attr;
-	u4r_engine_unlock(&qp->dev->engine);
+	u4r_engine_leave(&qp->dev->engine);
 	attr->cur_qp_state = attr->qp_state;
 
 	*init = (struct ib_qp_init_attr){

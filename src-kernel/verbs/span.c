@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The only code that touches the bytes of a region. */
-#include <linux/highmem.h>
-
-#include "../core/limits.h"
+#include "../core/device.h"
 #include "mr.h"
 #include "mw.h"
 #include "span.h"
@@ -10,42 +8,65 @@
 /* The end of a long message that lands in ascending order, after all the rest. */
 #define ORDERED_TAIL 64U
 
+/* A stream stops at the end of a message until its copies are done, which only a long one is worth. */
+#define MIN_DEFERRED_MESSAGE (96U * 1024)
+
 enum copy_mode {
 	COPY_OUT,
 	COPY_IN,
+	COPY_IN_NOW,
 	COPY_IN_ASCENDING,
 };
 
-/* The region that holds all of @sge, if @span may use it. Sets @position for memory_at(). */
-static struct u4r_mr *find_region(const struct u4r_span *span, const struct usb4_rdma_sge *sge,
-				  u64 *position)
+/**
+ * struct place - where the bytes of an SGE are
+ * @mr: Their region.
+ * @position: For memory_at().
+ * @is_lasting: No work request can take them away, as one can a window or a fast registration.
+ */
+struct place {
+	const struct u4r_mr *mr;
+	u64 position;
+	bool is_lasting;
+};
+
+/* Returns false unless one region holds all of @sge, and @span may use it. */
+static bool find_place(const struct u4r_span *span, const struct usb4_rdma_sge *sge,
+		       struct place *place)
 {
 	struct u4r_key *key = u4r_key_find(span->pd, sge->lkey);
 	u64 addr = sge->addr;
 
 	if (!key || !u4r_key_grants(key, span->access, addr, sge->length))
-		return NULL;
+		return false;
+	place->is_lasting = key->kind == U4R_KEY_REGION;
 	if (u4r_key_is_window(key)) {
 		if (!(span->access & U4R_REMOTE_ACCESS))
-			return NULL;
+			return false;
 		key = u4r_mw_look_through(key, span->qpn, &addr);
 		if (!key)
-			return NULL;
+			return false;
 	}
-	*position = addr - key->iova + u4r_key_mr(key)->start;
-	return u4r_key_mr(key);
+	place->mr = u4r_key_mr(key);
+	place->position = addr - key->iova + place->mr->start;
+	return true;
 }
 
 /* Lowers @length to what lies in one piece there. */
 static void *memory_at(const struct u4r_mr *mr, u64 position, u32 *length)
 {
-	u32 offset;
+	size_t page_size = BIT(mr->page_shift);
+	size_t offset = position & (page_size - 1);
+	void *const *page;
 
 	if (!mr->pages)
 		return (void *)(uintptr_t)position;
-	offset = position & (BIT(mr->page_shift) - 1);
-	*length = min_t(u32, *length, BIT(mr->page_shift) - offset);
-	return mr->pages[position >> mr->page_shift] + offset;
+	page = &mr->pages[position >> mr->page_shift];
+	/* Each start of a copy waits for memory, and within a huge page one will do. */
+	if (offset + *length > page_size &&
+	    (page[1] != page[0] + page_size || offset + *length > 2 * page_size))
+		*length = page_size - offset;
+	return *page + offset;
 }
 
 /*
@@ -86,31 +107,40 @@ static void copy_ascending(void *to, const void *from, u32 length, bool weakly_o
 	}
 }
 
-static void copy_region(const struct u4r_mr *mr, u64 position, void *buffer, u32 length,
-			enum copy_mode mode)
+static struct u4r_engine *engine_of(const struct u4r_span *span)
 {
-	/* Loads from write-combined memory could pass that of the request. */
-	if (mr->weakly_ordered && mode == COPY_OUT)
-		rmb(); /* pairs with the program's fence before it posts */
+	return &to_u4r_device(span->pd->device)->engine;
+}
+
+static void store_ascending(const struct u4r_mr *mr, void *memory, void *buffer, u32 length)
+{
+	copy_ascending(memory, buffer, length, mr->weakly_ordered);
+	if (mr->umem)
+		u4r_flush_user_pages(memory, length);
+	if (mr->weakly_ordered)
+		wmb(); /* before the message's completion and its ACK */
+}
+
+static void copy_place(struct u4r_engine *engine, struct place place, void *buffer, u32 length,
+		       enum copy_mode mode)
+{
+	const struct u4r_mr *mr = place.mr;
+	bool may_wait = mode != COPY_IN_NOW && place.is_lasting && length > U4R_SMALL_MESSAGE;
+	u32 flags = (mode == COPY_OUT ? 0 : U4R_COPY_IN) | (mr->umem ? U4R_COPY_USER_PAGES : 0) |
+		    (mr->weakly_ordered ? U4R_COPY_WEAKLY_ORDERED : 0);
+
 	while (length) {
 		u32 chunk = length;
-		void *memory = memory_at(mr, position, &chunk);
+		void *memory = memory_at(mr, place.position, &chunk);
 
-		if (mode == COPY_OUT)
-			memcpy(buffer, memory, chunk);
-		else if (mode == COPY_IN)
-			memcpy(memory, buffer, chunk);
-		else
-			copy_ascending(memory, buffer, chunk, mr->weakly_ordered);
-		if (mode != COPY_OUT && mr->umem)
-			flush_dcache_page(virt_to_page(memory));
-		position += chunk;
+		if (mode == COPY_IN_ASCENDING)
+			store_ascending(mr, memory, buffer, chunk);
+		else if (!may_wait || !u4r_copy_defer(engine, memory, buffer, chunk, flags))
+			u4r_copy_now(memory, buffer, chunk, flags);
+		place.position += chunk;
 		buffer += chunk;
 		length -= chunk;
 	}
-	/* Another CPU may go on with the message, and it cannot drain this one's buffers. */
-	if (mr->weakly_ordered && mode != COPY_OUT)
-		wmb(); /* before the rest of the message, its completion and its ACK */
 }
 
 static bool copy_span(const struct u4r_span *span, u32 offset, void *buffer, u32 length,
@@ -119,23 +149,25 @@ static bool copy_span(const struct u4r_span *span, u32 offset, void *buffer, u32
 	const struct usb4_rdma_sge *sge;
 
 	for (sge = span->sge; length && sge < span->sge + span->count; sge++) {
-		struct u4r_mr *mr;
-		u64 position;
+		struct place place;
 		u32 chunk;
 
 		if (offset >= sge->length) {
 			offset -= sge->length;
 			continue;
 		}
-		mr = find_region(span, sge, &position);
-		if (!mr)
-			return false;
+		if (!find_place(span, sge, &place))
+			break;
 		chunk = min(length, sge->length - offset);
-		copy_region(mr, position + offset, buffer, chunk, mode);
+		place.position += offset;
+		copy_place(engine_of(span), place, buffer, chunk, mode);
 		buffer += chunk;
 		length -= chunk;
 		offset = 0;
 	}
+	/* The caller will use this part of its frame for something else. */
+	if (length)
+		u4r_copies_finish(engine_of(span));
 	return !length;
 }
 
@@ -151,16 +183,19 @@ u64 u4r_span_length(const struct u4r_span *span)
 
 bool u4r_span_is_accessible(const struct u4r_span *span)
 {
-	u64 position;
+	struct place place;
 	u32 i;
 
 	for (i = 0; i < span->count; i++)
-		if (span->sge[i].length && !find_region(span, &span->sge[i], &position))
+		if (span->sge[i].length && !find_place(span, &span->sge[i], &place))
 			return false;
 	return true;
 }
 
-/* Both copies leave an entry untouched unless all of it is accessible. */
+/*
+ * Both copies leave an entry untouched unless all of it is accessible. In the frame that a pass is
+ * at, they may be done only when that pass finishes.
+ */
 bool u4r_span_read(const struct u4r_span *span, u32 offset, void *to, u32 length)
 {
 	return copy_span(span, offset, to, length, COPY_OUT);
@@ -173,8 +208,15 @@ bool u4r_span_write(const struct u4r_span *span, u32 offset, const void *from, u
 	u32 ordered_from = total <= U4R_SMALL_MESSAGE ? 0 : round_down(total - ORDERED_TAIL, 8);
 	u32 unordered = offset < ordered_from ? min(length, ordered_from - offset) : 0;
 
-	return copy_span(span, offset, (void *)from, unordered, COPY_IN) &&
-	       copy_span(span, offset + unordered, (void *)from + unordered, length - unordered,
+	if (unordered == length)
+		return copy_span(span, offset, (void *)from, length,
+				 total > MIN_DEFERRED_MESSAGE ? COPY_IN : COPY_IN_NOW);
+	if (!copy_span(span, offset, (void *)from, unordered, COPY_IN_NOW))
+		return false;
+	/* Whoever starts a message again has finished the copies of its last attempt. */
+	if (offset)
+		u4r_copies_finish_placing(engine_of(span));
+	return copy_span(span, offset + unordered, (void *)from + unordered, length - unordered,
 			 COPY_IN_ASCENDING);
 }
 
@@ -182,9 +224,9 @@ bool u4r_span_write(const struct u4r_span *span, u32 offset, const void *from, u
 atomic64_t *u4r_span_word(const struct u4r_span *span)
 {
 	u32 length = sizeof(atomic64_t);
-	struct u4r_mr *mr;
-	u64 position;
+	struct place place;
 
-	mr = find_region(span, span->sge, &position);
-	return mr && IS_ALIGNED(position, length) ? memory_at(mr, position, &length) : NULL;
+	if (!find_place(span, span->sge, &place) || !IS_ALIGNED(place.position, length))
+		return NULL;
+	return memory_at(place.mr, place.position, &length);
 }

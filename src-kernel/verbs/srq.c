@@ -41,14 +41,14 @@ static enum hrtimer_restart u4r_srq_timer(struct hrtimer *timer)
 	struct u4r_srq *srq = container_of(timer, struct u4r_srq, timer);
 	struct u4r_engine *engine = engine_of(srq);
 
-	u4r_engine_lock(engine);
+	u4r_engine_enter(engine);
 	if (!srq->taken) {
 		srq->promised = 0;
 		srq->lapses += srq->lapses < MAX_LAPSES;
 	}
 	wake_waiters(srq);
 	u4r_engine_schedule(engine);
-	u4r_engine_unlock(engine);
+	u4r_engine_leave(engine);
 	return HRTIMER_NORESTART;
 }
 
@@ -84,10 +84,9 @@ void u4r_srq_doorbell(struct u4r_srq *srq)
 {
 	struct u4r_engine *engine = engine_of(srq);
 
-	u4r_engine_lock(engine);
+	u4r_engine_enter(engine);
 	wake_waiters(srq);
-	u4r_engine_run(engine);
-	u4r_engine_unlock(engine);
+	u4r_engine_run_and_leave(engine);
 }
 
 /* Makes @queue, and tells user space of it. */

@@ -41,7 +41,8 @@ add_library(sim-machine STATIC parameters.c machine/controller.c machine/corouti
 target_link_libraries(sim-machine PUBLIC sim-headers m)
 
 foreach(linux 6.12 7.3 next)
-  add_library(sim-rings-${linux} OBJECT kernel/nhi.c "${kernel}/tb/pool.c" "${kernel}/tb/rail.c")
+  add_library(sim-rings-${linux} OBJECT kernel/nhi.c "${kernel}/tb/pool.c" "${kernel}/tb/rail.c"
+    "${kernel}/tb/rings.c")
   target_link_libraries(sim-rings-${linux} PRIVATE sim-headers sim-instrumented)
   add_executable(sim-${linux} kernel/system_calls.c programs/cluster.c programs/raw_rings.c)
   target_link_libraries(sim-${linux} PRIVATE sim-driver sim-provider sim-programs

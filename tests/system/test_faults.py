@@ -153,7 +153,7 @@ class TestThatTestsCanFail:
     LAB = {"kernel": "7", "cables": 1}
 
     @pytest.mark.parametrize("name, file, old, new, faults, command, complaint", [
-        ("crc", "tb/rail.c", "RING_DESC_CRC_ERROR | RING_DESC_BUFFER_OVERRUN", "0",
+        ("crc", "tb/rings.c", "RING_DESC_CRC_ERROR | RING_DESC_BUFFER_OVERRUN", "0",
          {"damage": 0.01}, "transfer --max-size 1M --time-limit 60", r"byte \d+ of segment"),
         ("key", "verbs/span.c", "!u4r_key_grants(key, span->access, addr, sge->length)", "0", {},
          "semantics --case rc-write-no-mr-right", "expected 'remote access error'"),

@@ -72,6 +72,8 @@ def bandwidths(simulator: Simulator) -> Iterator[Result]:
         yield replace(result, at_least=SHARE_OF_LIMIT * (result.limit or 0), most_cores=2.5)
     yield bulk("The same between cold buffers", "--h2h --memory cold")
     yield bulk("The same between write-combined buffers", "--h2h --memory write-combined")
+    yield bulk("The same in WRITEs of 16 KiB, 64 at a time",
+               f"--h2h --size {DECODE} --depth 64 --duration 5")
     alone = bulk("Bulk both ways, H2H", "--h2h --both-ways", 116)
     yield replace(alone, at_least=min(120, SHARE_OF_LIMIT * (alone.limit or 0)), most_cores=4)
 

@@ -27,7 +27,7 @@ target_link_libraries(native-kernel INTERFACE native-headers)
 
 set(names ah cq key mr mr_kernel multicast mw qp qp_state queue receive span srq)
 list(TRANSFORM names PREPEND verbs/)
-list(APPEND names core/engine)
+list(APPEND names core/copy core/engine core/pass core/poller core/watch)
 list(TRANSFORM names REPLACE ".+" "${PROJECT_SOURCE_DIR}/src-kernel/\\0.c")
 file(GLOB transport CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src-kernel/transport/*.c")
 add_library(native-sources INTERFACE)

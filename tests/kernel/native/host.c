@@ -11,7 +11,7 @@ struct ib_udata *from_program(void)
 
 struct host *host_create(u64 id, u32 cq_depth)
 {
-	struct host *host = calloc(1, sizeof(*host));
+	struct host *host = kzalloc(sizeof(*host), GFP_KERNEL);
 	struct u4r_device *dev = &host->dev;
 
 	BUG_ON(!host);

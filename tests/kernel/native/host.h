@@ -45,6 +45,8 @@ const struct usb4_rdma_cqe *host_poll(struct host *host);
 struct u4r_rail *rail_to(struct host *host, struct u4r_peer *peer, u32 tag);
 void rails_cable(struct u4r_rail *a, struct u4r_rail *b);
 void rail_inject(struct u4r_rail *rail, const void *frame, u32 size);
+/* As if another pass were posting on it. */
+void rail_set_taken(struct u4r_rail *rail, bool is_taken);
 const struct u4r_stream_rail *rail_member(const struct u4r_rail *rail);
 void rail_remove(struct host *host, struct u4r_rail *rail);
 

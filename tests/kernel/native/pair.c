@@ -2,6 +2,7 @@
 #include "pair.h"
 
 #define TICK_NS 5000
+#define BUDGET 32
 
 static void end_create(struct end *end, u64 id, u64 peer_id, size_t size)
 {
@@ -67,12 +68,10 @@ bool pair_post_write(const struct pair *pair, unsigned int qp, u64 offset, u32 s
 
 void end_run(const struct end *end)
 {
-	struct u4r_engine *engine = &end->host->dev.engine;
+	struct u4r_pass pass = { .budget = BUDGET };
 
 	native_now += TICK_NS;
-	u4r_engine_lock(engine);
-	u4r_engine_run(engine);
-	u4r_engine_unlock(engine);
+	u4r_pass_run(&end->host->dev.engine, &pass, true);
 }
 
 unsigned int end_complete(const struct end *end)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Takes the place of rail.c. A frame crosses by reference, as if DMA cost the CPU nothing. */
+/* Takes the place of rail.c and rings.c. A frame crosses by reference, as if DMA cost the CPU nothing. */
 #include "host.h"
 #include "tb/rail.h"
 
@@ -10,6 +10,8 @@
 struct buffer {
 	struct u4r_frame frame;
 	struct buffer *next;
+	/* Where it is going, or has arrived. */
+	struct u4r_rail *rail;
 	u32 size;
 	unsigned int holders;
 	/* Of U4R_WIRE_FRAME_SIZE bytes, and so fit for another use. */
@@ -19,10 +21,12 @@ struct buffer {
 struct u4r_rail {
 	struct u4r_stream_rail member;
 	struct u4r_stream *stream;
+	struct u4r_engine *engine;
 	struct u4r_rail *far;
 	struct buffer *first, *last;
 	u32 waiting;
 	u32 tx_hopid, rx_hopid;
+	bool is_taken;
 };
 
 int free_rings = 2;
@@ -30,9 +34,14 @@ bool paths_fail;
 
 static struct buffer *spare_buffers;
 
-static struct u4r_rail *to_rail(struct u4r_stream_rail *member)
+static struct u4r_rail *to_rail(const struct u4r_stream_rail *member)
 {
 	return container_of(member, struct u4r_rail, member);
+}
+
+static struct buffer *to_buffer(struct u4r_frame *frame)
+{
+	return container_of(frame, struct buffer, frame);
 }
 
 static struct buffer *new_buffer(u32 size)
@@ -53,7 +62,7 @@ static struct buffer *new_buffer(u32 size)
 
 void u4r_frame_put(struct u4r_frame *frame)
 {
-	struct buffer *buffer = container_of(frame, struct buffer, frame);
+	struct buffer *buffer = to_buffer(frame);
 
 	BUG_ON(!buffer->holders);
 	if (--buffer->holders)
@@ -67,6 +76,22 @@ void u4r_frame_put(struct u4r_frame *frame)
 	}
 }
 
+void rail_set_taken(struct u4r_rail *rail, bool is_taken)
+{
+	rail->is_taken = is_taken;
+}
+
+bool u4r_rail_is_taken(const struct u4r_stream_rail *rail)
+{
+	return to_rail(rail)->is_taken;
+}
+
+/* A frame leaves at once. */
+u32 u4r_rail_queued(const struct u4r_stream_rail *rail)
+{
+	return 0;
+}
+
 struct u4r_frame *u4r_rail_get_frame(struct u4r_stream_rail *rail)
 {
 	return &new_buffer(U4R_WIRE_FRAME_SIZE)->frame;
@@ -77,6 +102,7 @@ static void arrive(struct u4r_rail *rail, struct buffer *buffer, u32 size)
 	if (!rail || rail->waiting == RING_FRAMES)
 		return;
 	buffer->holders++;
+	buffer->rail = rail;
 	buffer->size = size;
 	*(rail->waiting++ ? &rail->last->next : &rail->first) = buffer;
 	rail->last = buffer;
@@ -84,8 +110,26 @@ static void arrive(struct u4r_rail *rail, struct buffer *buffer, u32 size)
 
 void u4r_rail_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 size)
 {
+	struct buffer *buffer = to_buffer(frame);
+
 	BUG_ON(size > U4R_WIRE_FRAME_SIZE);
-	arrive(to_rail(rail)->far, container_of(frame, struct buffer, frame), size);
+	buffer->holders++;
+	buffer->rail = to_rail(rail)->far;
+	buffer->size = size;
+	u4r_frames_add(&to_rail(rail)->engine->pass->sending, frame);
+	if (!to_rail(rail)->engine->pass->defers)
+		u4r_rails_post_frames(&to_rail(rail)->engine->pass->sending);
+}
+
+void u4r_rails_post_frames(struct u4r_frames *frames)
+{
+	struct u4r_frame *frame;
+
+	while ((frame = u4r_frames_take(frames))) {
+		u4r_frame_do_copies(frame);
+		arrive(to_buffer(frame)->rail, to_buffer(frame), to_buffer(frame)->size);
+		u4r_frame_put(frame);
+	}
 }
 
 /* In a block of just its size, so that a sanitizer sees the first byte past it. */
@@ -107,27 +151,42 @@ static struct buffer *take(struct u4r_rail *rail)
 	return buffer;
 }
 
-unsigned int u4r_rails_receive(struct u4r_stream *stream, unsigned int budget, u64 now)
+void u4r_rails_poll(struct u4r_stream *stream, struct u4r_pass *pass, bool receive, bool reap)
 {
 	unsigned int done = 0, before;
 
 	do {
 		before = done;
-		for (struct u4r_stream_rail *member = stream->rails; member;
+		for (struct u4r_stream_rail *member = stream->rails; receive && member;
 		     member = member->next) {
-			struct buffer *buffer = to_rail(member)->waiting ? take(to_rail(member)) :
-									   NULL;
-
-			if (buffer)
-				u4r_stream_receive(stream, member, &buffer->frame, buffer->size,
-						   now);
-			done += !!buffer;
+			if (!to_rail(member)->waiting)
+				continue;
+			u4r_frames_add(&pass->arrived, &take(to_rail(member))->frame);
+			done++;
 		}
-	} while (done != before && done < budget);
-	return min(done, budget);
+	} while (done != before && done < pass->budget);
 }
 
-void u4r_rails_notify(struct u4r_stream *stream)
+void u4r_rails_receive(struct u4r_pass *pass, u64 now)
+{
+	struct u4r_frame *frame;
+
+	while ((frame = u4r_frames_take(&pass->arrived))) {
+		struct u4r_rail *rail = to_buffer(frame)->rail;
+
+		u4r_stream_receive(rail->stream, &rail->member, frame, to_buffer(frame)->size, now);
+	}
+}
+
+void u4r_rails_prefetch(const struct u4r_stream *stream)
+{
+}
+
+void u4r_rails_refill(struct u4r_stream *stream, struct u4r_pass *pass, bool at_once)
+{
+}
+
+void u4r_rails_post_buffers(struct u4r_frames *buffers)
 {
 }
 
@@ -154,6 +213,7 @@ struct u4r_rail *u4r_rail_open(struct tb_xdomain *xd, struct u4r_engine *engine)
 		return ERR_PTR(-EBUSY);
 	rail = calloc(1, sizeof(*rail));
 	BUG_ON(!rail);
+	rail->engine = engine;
 	rail->tx_hopid = FIRST_HOPID + --free_rings;
 	return rail;
 }
@@ -231,8 +291,8 @@ struct u4r_rail *rail_to(struct host *host, struct u4r_peer *peer, u32 tag)
 	rail = u4r_rail_open(NULL, &host->dev.engine);
 	u4r_engine_lock(&host->dev.engine);
 	u4r_rail_join(rail, &peer->stream, tag);
-	u4r_engine_run(&host->dev.engine);
 	u4r_engine_unlock(&host->dev.engine);
+	u4r_engine_run(&host->dev.engine);
 	return rail;
 }
 

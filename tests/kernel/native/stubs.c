@@ -11,6 +11,11 @@ void u4r_identity_init(struct u4r_identity *identity, u64 host_id)
 	memcpy(identity->mac, &host_id, sizeof(identity->mac));
 }
 
+void u4r_memcpy_streaming(void *to, const void *from, size_t length)
+{
+	native_memcpy_streaming(to, from, length);
+}
+
 void u4r_netdev_deliver(struct napi_struct *napi, struct sk_buff_head *packets)
 {
 	__skb_queue_purge(packets);

@@ -145,10 +145,10 @@ TEST(transmit_keeps_to_its_budget)
 {
 	sim_connect(2);
 	sim.a.queued = 10;
-	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 0, sim.now), 0);
-	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 7, sim.now), 7);
+	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 0, SIM_RAILS, sim.now), 0);
+	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 7, SIM_RAILS, sim.now), 7);
 	assert_int_equal(sim.a.filled, 7);
-	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 7, sim.now), 3);
+	assert_int_equal(u4r_stream_transmit(&sim.a.stream, 7, SIM_RAILS, sim.now), 3);
 }
 
 TEST(a_fill_that_adds_nothing_sends_nothing)
@@ -169,7 +169,7 @@ TEST(a_full_transmit_ring_only_delays)
 	sim_connect(1);
 	sim.a.rails[0].tx_stuck = true;
 	/* Credits keep records from filling the ring, so ACKs have to go first. */
-	while (sim.b.queued < 100) {
+	while (sim.b.queued < SIM_RING_FRAMES - U4R_WIRE_RAIL_CREDITS) {
 		sim.b.queued++;
 		sim_run(2 * ACK_DELAY);
 	}
@@ -218,12 +218,12 @@ TEST(a_steady_trickle_does_not_postpone_the_ack)
 	assert_int_equal(sim.b.rails[0].acks, 1);
 }
 
-TEST(a_one_way_transfer_gets_an_ack_per_8_frames)
+TEST(a_one_way_transfer_gets_an_ack_per_32_frames)
 {
 	sim_connect(1);
 	sim.a.queued = 1600;
 	sim_finish();
-	assert_int_equal(sim.b.rails[0].acks, 200);
+	assert_int_equal(sim.b.rails[0].acks, 1600 / 32);
 	assert_int_equal(sim.a.stream.stats.probes, 0);
 }
 
@@ -304,7 +304,7 @@ int main(void)
 		SIM_TEST(an_idle_stream_goes_quiet),
 		SIM_TEST(a_lone_frame_gets_one_delayed_ack),
 		SIM_TEST(a_steady_trickle_does_not_postpone_the_ack),
-		SIM_TEST(a_one_way_transfer_gets_an_ack_per_8_frames),
+		SIM_TEST(a_one_way_transfer_gets_an_ack_per_32_frames),
 		SIM_TEST(ping_pong_needs_no_acks),
 		SIM_TEST(reset_frees_every_frame_and_starts_over),
 		SIM_TEST(reset_forgets_the_place_in_both_directions),

@@ -7,7 +7,7 @@
 #define BULK 0
 #define SMALL 1
 #define STREAMING_REQUESTS 8
-#define BACKLOG (PAIR_RAILS * 12)
+#define BACKLOG (PAIR_RAILS * 32)
 
 static struct pair pair;
 
@@ -217,7 +217,7 @@ TEST(a_poll_delivers_no_more_packets_than_its_budget_and_loses_none)
 	struct u4r_device *from = &pair.a.host->dev, *to = &pair.b.host->dev;
 	int delivered = 0, polls = 0, done;
 
-	u4r_engine_lock(&from->engine);
+	u4r_engine_enter(&from->engine);
 	for (int i = 0; i < packets; i++) {
 		struct sk_buff *skb = alloc_skb(ETH_HLEN, GFP_KERNEL);
 
@@ -225,8 +225,7 @@ TEST(a_poll_delivers_no_more_packets_than_its_budget_and_loses_none)
 		       ETH_ALEN);
 		u4r_packet_send_ethernet(from, skb);
 	}
-	u4r_engine_run(&from->engine);
-	u4r_engine_unlock(&from->engine);
+	u4r_engine_run_and_leave(&from->engine);
 	do {
 		const int before = delivered;
 

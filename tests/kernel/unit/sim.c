@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Stands in for rail.c, pool.c, the engine and the cables. */
+/* Stands in for rings.c, pool.c, the engine and the cables. */
 #include "sim.h"
 
 #define BUDGET 32
@@ -85,12 +85,23 @@ void u4r_frame_put(struct u4r_frame *frame)
 	release(buffer);
 }
 
+bool u4r_rail_is_taken(const struct u4r_stream_rail *rail)
+{
+	return container_of(rail, struct sim_rail, member)->is_taken;
+}
+
+u32 u4r_rail_queued(const struct u4r_stream_rail *rail)
+{
+	return container_of(rail, struct sim_rail, member)->tx_ring.count;
+}
+
 struct u4r_frame *u4r_rail_get_frame(struct u4r_stream_rail *rail)
 {
 	struct sim_rail *end = container_of(rail, struct sim_rail, member);
 	struct sim_buffer *buffer;
 
 	assert_true(end->joined);
+	assert_false(end->is_taken);
 	if (end->tx_ring.count == SIM_RING_FRAMES)
 		return NULL;
 	buffer = new_buffer(U4R_WIRE_FRAME_SIZE);
@@ -180,9 +191,15 @@ static void carry(struct sim_rail *rail)
 
 static void receive(struct sim_rail *rail, struct sim_buffer *buffer)
 {
+	struct u4r_stream *stream = &rail->host->stream;
+	struct u4r_frame *frame;
+
 	buffer->held = true;
-	u4r_stream_receive(&rail->host->stream, &rail->member, &buffer->frame, buffer->size,
-			   sim.now);
+	u4r_stream_receive(stream, &rail->member, &buffer->frame, buffer->size, sim.now);
+	while ((frame = u4r_frames_take(&stream->received))) {
+		sim_execute(rail->host, frame);
+		u4r_frame_put(frame);
+	}
 }
 
 void sim_inject(struct sim_rail *rail, const void *bytes, u32 size)
@@ -204,7 +221,7 @@ static void poll_host(struct sim_host *host)
 			done++;
 		}
 	} while (done != before && done < BUDGET);
-	assert_in_range(u4r_stream_transmit(&host->stream, BUDGET, sim.now), 0, BUDGET);
+	assert_in_range(u4r_stream_transmit(&host->stream, BUDGET, SIM_RAILS, sim.now), 0, BUDGET);
 }
 
 void sim_run(u64 duration)

@@ -18,7 +18,7 @@
 #define SIM_TICK (10 * US)
 #define SIM_RAILS 4
 
-/* As in rail.c. */
+/* As in rings.c. */
 #define SIM_RING_FRAMES 255
 
 /* What the tests expect of the timers in stream.c. */
@@ -44,6 +44,7 @@ struct sim_queue {
  * @loss_percent: The chance that a frame is lost; 100 is a dead direction.
  * @repeat_percent: The chance that one arrives twice.
  * @tx_stuck: Nothing leaves @tx_ring.
+ * @is_taken: Another pass is posting on it.
  * @tx_ring: Frames that are not yet read by the controller.
  * @cable: Copies on their way.
  * @rx_ring: Frames that have arrived and are not yet polled.
@@ -64,6 +65,7 @@ struct sim_rail {
 	u32 loss_percent;
 	u32 repeat_percent;
 	bool tx_stuck;
+	bool is_taken;
 
 	struct sim_queue tx_ring;
 	struct sim_queue cable;
@@ -168,6 +170,9 @@ u64 sim_finish(void);
 
 /* Hands a copy of @bytes to the stream as if it had arrived on @rail. */
 void sim_inject(struct sim_rail *rail, const void *bytes, u32 size);
+
+/* Checks and counts the next message. */
+void sim_execute(struct sim_host *host, const struct u4r_frame *frame);
 
 /* Reads every byte that u4r_records_next() vouches for, and returns the number of records. */
 u32 sim_read_records(struct u4r_records *records);

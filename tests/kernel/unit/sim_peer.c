@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Stands in for peer.c: sends numbered messages, and checks that each arrives in its turn. */
+/* Stands in for scheduler.c and progress.c: sends numbered messages, and checks that each arrives in its turn. */
 #include "sim.h"
 
 #define HEADER sizeof(struct u4r_wire_request)
@@ -27,25 +27,31 @@ static const u8 *payload_bytes(u32 msn)
 	return pattern + msn % PATTERN_STARTS;
 }
 
-bool u4r_peer_has_records(struct u4r_stream *stream)
+u32 u4r_peer_load_limit(struct u4r_stream *stream)
 {
-	return to_host(stream)->filled != to_host(stream)->queued;
+	return to_host(stream)->filled != to_host(stream)->queued ? U32_MAX : 0;
 }
 
-void u4r_peer_fill(struct u4r_stream *stream, struct u4r_records *records)
+void u4r_peer_finish_copies(struct u4r_stream *stream)
 {
-	struct u4r_wire_request *request = (void *)records->next;
+	fail_msg("no copy was deferred");
+}
+
+u32 u4r_peer_fill(struct u4r_stream *stream, struct u4r_frame *frame, u32 load)
+{
+	struct u4r_records records = { frame->wire->records, U4R_WIRE_RECORDS_SIZE };
+	struct u4r_wire_request *request = (void *)records.next;
 	struct sim_host *host = to_host(stream);
 	u32 msn = host->filled;
 
-	assert_true(u4r_peer_has_records(stream));
-	assert_int_equal(records->room, U4R_WIRE_RECORDS_SIZE);
+	assert_true(load < u4r_peer_load_limit(stream));
 	if (host->withholds)
-		return;
+		return 0;
 	*request = (struct u4r_wire_request){ .message.msn = cpu_to_le32(msn) };
 	memcpy(request->payload, payload_bytes(msn), payload_size(msn));
-	u4r_records_add(records, U4R_WIRE_SEND, 0, HEADER + payload_size(msn));
+	u4r_records_add(&records, U4R_WIRE_SEND, 0, HEADER + payload_size(msn));
 	host->filled++;
+	return U4R_WIRE_RECORDS_SIZE - records.room;
 }
 
 u32 sim_read_records(struct u4r_records *records)
@@ -69,17 +75,17 @@ u32 sim_read_records(struct u4r_records *records)
 	return count;
 }
 
-void u4r_peer_execute(struct u4r_stream *stream, struct u4r_records *records)
+void sim_execute(struct sim_host *host, const struct u4r_frame *frame)
 {
-	struct sim_host *host = to_host(stream);
+	struct u4r_records records = { frame->wire->records, le16_to_cpu(frame->wire->length) };
 	const struct u4r_wire_request *request;
 	u32 msn = host->executed++, payload = 0;
 
 	if (sim.forged) {
-		sim_read_records(records);
+		sim_read_records(&records);
 		return;
 	}
-	request = (const void *)u4r_records_next(records, &payload);
+	request = (const void *)u4r_records_next(&records, &payload);
 	if (!request) {
 		fail_msg("message %u is malformed", msn);
 		return;
@@ -87,6 +93,6 @@ void u4r_peer_execute(struct u4r_stream *stream, struct u4r_records *records)
 	assert_int_equal(le32_to_cpu(request->message.msn), msn);
 	assert_int_equal(payload, payload_size(msn));
 	assert_int_equal(memcmp(request->payload, payload_bytes(msn), payload), 0);
-	assert_int_equal(records->room, 0);
+	assert_int_equal(records.room, 0);
 	host->queued += host->echoes;
 }

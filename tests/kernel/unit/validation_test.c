@@ -37,7 +37,7 @@ static void prepare(void)
 	sim_set_rail_seq(0, START);
 	sim.forged = true;
 	sim.a.queued = IN_FLIGHT;
-	assert_int_equal(u4r_stream_transmit(stream, IN_FLIGHT, sim.now), IN_FLIGHT);
+	assert_int_equal(u4r_stream_transmit(stream, IN_FLIGHT, SIM_RAILS, sim.now), IN_FLIGHT);
 	make_valid_frame();
 }
 
@@ -199,7 +199,7 @@ TEST(unknown_flags_and_the_reserved_field_are_ignored)
 	assert_int_equal(sim.a.executed, 1);
 	accepts(&frame.header.flags, ~U4R_WIRE_FRAME_PROBE);
 	assert_int_equal(sim.a.executed, 1);
-	u4r_stream_transmit(stream, 0, sim.now);
+	u4r_stream_transmit(stream, 0, SIM_RAILS, sim.now);
 	assert_int_equal(rail->acks, 0);
 
 	/* Nor do they make an ACK count as a probe does. */

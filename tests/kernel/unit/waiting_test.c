@@ -257,10 +257,12 @@ TEST(uc_fails_if_what_it_sent_was_never_acknowledged)
 	post(IB_WR_SEND, 64);
 	post(IB_WR_SEND, 64);
 	/* As if the ACK for the first had been dropped. */
-	u4r_engine_lock(&pair.b.host->dev.engine);
-	u4r_rails_receive(&pair.b.peer->stream, 8, native_now);
+	for (int i = 0; i < PAIR_RAILS; i++)
+		rail_set_taken(pair.b.rails[i], true);
+	end_run(&pair.b);
 	receiver->responder.acked = receiver->responder.msn;
-	u4r_engine_unlock(&pair.b.host->dev.engine);
+	for (int i = 0; i < PAIR_RAILS; i++)
+		rail_set_taken(pair.b.rails[i], false);
 	wait_ms(2);
 	assert_int_equal(next_status(), IB_WC_RETRY_EXC_ERR);
 	assert_int_equal(end_complete(&pair.b), 1);
@@ -577,7 +579,7 @@ static unsigned int send_packets(unsigned int count)
 	unsigned int charged = 0;
 	struct sk_buff *skb;
 
-	u4r_engine_lock(&dev->engine);
+	u4r_engine_enter(&dev->engine);
 	while (count--) {
 		skb = alloc_skb(SIZE, GFP_KERNEL);
 		memset(skb_put(skb, SIZE), 0, SIZE);
@@ -585,8 +587,7 @@ static unsigned int send_packets(unsigned int count)
 		skb->sk = &pair;
 		u4r_packet_send_ethernet(dev, skb);
 	}
-	u4r_engine_run(&dev->engine);
-	u4r_engine_unlock(&dev->engine);
+	u4r_engine_run_and_leave(&dev->engine);
 	skb_queue_walk(&pair.a.peer->packets.outgoing, skb)
 		charged += !!skb->sk;
 	return charged;

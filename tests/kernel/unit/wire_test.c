@@ -145,7 +145,7 @@ TEST(frame_constants)
 	assert_int_equal(U4R_WIRE_EOF, 2);
 	assert_int_equal(U4R_WIRE_FRAME_SIZE, 4096);
 	assert_int_equal(U4R_WIRE_WINDOW, 512);
-	assert_int_equal(U4R_WIRE_RAIL_CREDITS, 192);
+	assert_int_equal(U4R_WIRE_RAIL_CREDITS, 128);
 	assert_int_equal(U4R_WIRE_FRAME_PROBE, 1);
 	assert_int_equal(U4R_WIRE_RECORDS_SIZE, 4064);
 	assert_int_equal(U4R_WIRE_RECORD_ALIGN, 8);

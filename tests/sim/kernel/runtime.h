@@ -27,7 +27,7 @@
 #define smp_rmb barrier
 #define prefetch(address) memory_prefetch(address, false)
 #define prefetchw(address) memory_prefetch(address, true)
-#define ____cacheline_aligned_in_smp __aligned(64)
+#define native_memcpy_streaming memory_copy_streaming
 
 /* A warning ends the run. */
 #define WARN_ON_ONCE(condition) (BUG_ON(condition), false)

@@ -69,6 +69,46 @@ void spin_unlock(spinlock_t *lock)
 	preempt_enable();
 }
 
+#define WRITER BIT(31)
+
+void read_lock(rwlock_t *lock)
+{
+	preempt_disable();
+	memory_atomic(lock);
+	BUG_ON(lock->readers++ & WRITER);
+}
+
+void read_unlock(rwlock_t *lock)
+{
+	memory_atomic(lock);
+	lock->readers--;
+	preempt_enable();
+}
+
+void write_lock(rwlock_t *lock)
+{
+	preempt_disable();
+	memory_atomic(lock);
+	BUG_ON(lock->readers & WRITER);
+	lock->readers |= WRITER;
+	while (lock->readers != WRITER) {
+		effects_note();
+		cpu_watch();
+		memory_load(lock, sizeof(*lock));
+		if (lock->readers != WRITER) {
+			cpu_await_change(INFINITY, COST_SPIN);
+			memory_atomic(lock);
+		}
+	}
+}
+
+void write_unlock(rwlock_t *lock)
+{
+	memory_store(lock, sizeof(*lock));
+	lock->readers = 0;
+	preempt_enable();
+}
+
 /*
  * PAUSE takes about as long as a line needs to come from another CPU. A loop that has long changed
  * nothing is skipped until its memory changes. It may also watch the clock, so it runs now and

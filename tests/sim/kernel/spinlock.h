@@ -24,6 +24,17 @@ bool spin_trylock_bh(spinlock_t *lock);
 #define spin_lock_irqsave(lock, flags) (local_irq_save(flags), spin_lock(lock))
 #define spin_unlock_irqrestore(lock, flags) (spin_unlock(lock), local_irq_restore(flags))
 
+/* The driver takes one only under another lock, so nobody ever waits for a writer. */
+typedef struct {
+	u32 readers;
+} rwlock_t;
+
+void read_lock(rwlock_t *lock);
+void read_unlock(rwlock_t *lock);
+void write_lock(rwlock_t *lock);
+void write_unlock(rwlock_t *lock);
+#define rwlock_init(lock) (*(lock) = (rwlock_t){})
+
 /* It takes no time, as in a kernel without lockdep. */
 void lockdep_assert_held(const spinlock_t *lock);
 void cpu_relax(void);

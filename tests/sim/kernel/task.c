@@ -31,6 +31,11 @@ bool need_resched(void)
 	return queue_of(this_cpu)->need_resched;
 }
 
+bool single_task_running(void)
+{
+	return list_empty(&queue_of(this_cpu)->waiting);
+}
+
 bool cpu_is_idle(const struct cpu *cpu)
 {
 	const struct run_queue *queue = queue_of(cpu);
@@ -194,6 +199,14 @@ struct task_struct *task_create(struct cpu *cpu, int (*function)(void *data), vo
 	task->cpu = cpu;
 	task->state = TASK_UNINTERRUPTIBLE;
 	INIT_LIST_HEAD(&task->node);
+	return task;
+}
+
+struct task_struct *task_run(int (*function)(void *data), void *data)
+{
+	struct task_struct *task = task_create(this_cpu, function, data);
+
+	wake_up_process(task);
 	return task;
 }
 

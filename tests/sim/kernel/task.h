@@ -51,12 +51,18 @@ double next_tick(void);
 bool wake_up_process(struct task_struct *task);
 void schedule(void);
 bool need_resched(void);
+bool single_task_running(void);
 void cond_resched(void);
 void fsleep(unsigned long microseconds);
 
 #define kthread_create(function, data, ...) task_create(this_cpu, function, data)
 #define kthread_bind(task, number) \
 	((task)->cpu = &this_cpu->host->cpus[number], (task)->pinned = true)
+struct task_struct *task_run(int (*function)(void *data), void *data);
+#define kthread_run(function, data, ...) task_run(function, data)
 #define kthread_should_stop() false
+#define kthread_stop(task) native_bug("unloading is not simulated")
+#define get_task_struct(task) (void)(task)
+#define put_task_struct(task) (void)(task)
 
 #endif

@@ -19,7 +19,7 @@ enum receive_mode {
 
 /* main.c describes them. */
 struct options {
-	unsigned int hosts, size, count, pause_us, warm_up_ms, duration_ms, rings;
+	unsigned int hosts, size, depth, count, pause_us, warm_up_ms, duration_ms, rings;
 	unsigned int memory, receive;
 	bool write, both_ways, dialogue, profile;
 };

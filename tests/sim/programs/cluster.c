@@ -101,8 +101,8 @@ static void join_rails(void *data)
 		u4r_engine_lock(&cable->dev->engine);
 		for (int i = 0; i < CABLE_RAILS; i++)
 			u4r_rail_join(cable->rails[i], &cable->peer->stream, RAIL_TAG);
-		u4r_engine_run(&cable->dev->engine);
 		u4r_engine_unlock(&cable->dev->engine);
+		u4r_engine_run(&cable->dev->engine);
 		INIT_DELAYED_WORK(&cable->watchdog, run_watchdog);
 		queue_delayed_work(system_unbound_wq, &cable->watchdog, U4R_WATCHDOG_PERIOD);
 	}

@@ -27,12 +27,12 @@ void layout_mark_qp_extended(union verbs_qp *qp)
 
 static char *send_slot(const struct endpoint *end, unsigned int message)
 {
-	return end->buffers + (size_t)(message % ENDPOINT_SLOTS) * end->size;
+	return end->buffers + (size_t)(message % options.depth) * end->size;
 }
 
 static char *receive_slot(const struct endpoint *end, unsigned int message)
 {
-	return send_slot(end, message) + (size_t)ENDPOINT_SLOTS * end->size;
+	return send_slot(end, message) + (size_t)options.depth * end->size;
 }
 
 /* Differs between the two directions and between connections. */
@@ -52,7 +52,7 @@ static void post_receive(struct endpoint *end, unsigned int message)
 static void open_end(void *data)
 {
 	struct endpoint *end = data;
-	size_t bytes = (size_t)2 * ENDPOINT_SLOTS * end->size;
+	size_t bytes = (size_t)2 * options.depth * end->size;
 	struct ibv_pd *pd = pd_alloc(&end->context);
 	struct ibv_qp_init_attr init = {
 		.cap = { QUEUE_DEPTH, QUEUE_DEPTH, 1, 1, MAX_INLINE },
@@ -90,7 +90,7 @@ static void connect_end(void *data)
 
 	memcpy(attr.ah_attr.grh.dgid.raw, &far_id, sizeof(far_id));
 	move_qp(end->qp, &attr, IBV_QPS_INIT, IBV_QP_ACCESS_FLAGS);
-	for (unsigned int i = 0; i < ENDPOINT_SLOTS && !end->writes; i++)
+	for (unsigned int i = 0; i < options.depth && !end->writes; i++)
 		post_receive(end, i);
 	move_qp(end->qp, &attr, IBV_QPS_RTR, IBV_QP_AV | IBV_QP_DEST_QPN);
 	move_qp(end->qp, &attr, IBV_QPS_RTS, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
@@ -168,7 +168,7 @@ void endpoint_prepare(struct endpoint *end)
 {
 	char *slot = send_slot(end, end->posted);
 
-	endpoint_await_sends(end, ENDPOINT_SLOTS - 1);
+	endpoint_await_sends(end, options.depth - 1);
 	pattern_fill(slot, end->size, message_id(end, end->posted));
 	if (end->memory_kind == MEMORY_COLD) {
 		memory_evict(end->host, slot, end->size);

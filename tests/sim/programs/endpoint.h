@@ -8,9 +8,6 @@
 #include "cases.h"
 #include "machine/cpu.h"
 
-/* The messages that can be under way, each with a buffer of its own at both ends. */
-#define ENDPOINT_SLOTS 4
-
 /**
  * struct endpoint - a QP with its CQ and buffers
  * @host: Where it is.

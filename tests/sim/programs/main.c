@@ -8,11 +8,16 @@
 #include "parameters.h"
 
 #define MAX_SIZE (16 << 20)
+#define MAX_DEPTH 128
 #define MAX_NUMBER 1000000
 
-struct options options = {
-	.hosts = 2, .size = 64, .count = 200, .warm_up_ms = 5, .duration_ms = 20, .rings = 1
-};
+struct options options = { .hosts = 2,
+			   .size = 64,
+			   .depth = 4,
+			   .count = 200,
+			   .warm_up_ms = 5,
+			   .duration_ms = 20,
+			   .rings = 1 };
 
 static const struct {
 	const char *name;
@@ -36,6 +41,7 @@ enum key {
 	SCALE,
 	HOSTS,
 	SIZE,
+	DEPTH,
 	COUNT,
 	PAUSE,
 	WARM_UP,
@@ -54,6 +60,7 @@ static const struct argp_option descriptions[] = {
 	{ "scale", SCALE, "NAME=FACTOR", 0, "Multiply a parameter; may be repeated" },
 	{ "hosts", HOSTS, "N", 0, "Hosts in the ring (2)" },
 	{ "size", SIZE, "BYTES", 0, "Of each message, a multiple of 8 (64)" },
+	{ "depth", DEPTH, "N", 0, "Messages under way, each with its own buffers (4)" },
 	{ "count", COUNT, "N", 0, "Samples of a latency (200)" },
 	{ "pause", PAUSE, "US", 0, "Quiet before each message of after-pause and exchange (0)" },
 	{ "warm-up", WARM_UP, "MS", 0, "Before bulk counts (5)" },
@@ -108,6 +115,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		options.size = number(state, text, 8, MAX_SIZE);
 		if (options.size % 8)
 			argp_error(state, "%s is not a multiple of 8", text);
+		break;
+	case DEPTH:
+		options.depth = number(state, text, 2, MAX_DEPTH);
 		break;
 	case COUNT:
 		options.count = number(state, text, 1, MAX_NUMBER);

@@ -37,20 +37,21 @@ module_param(garble, uint, 0600);
 module_param(read_bytes, uint, 0600);
 module_param(stale_bytes, uint, 0600);
 
-static bool has_records_or_script(struct u4r_stream *stream)
+static u32 load_limit_with_script(struct u4r_stream *stream)
 {
-	return READ_ONCE(script_count) || u4r_peer_has_records(stream);
+	return READ_ONCE(script_count) ? U32_MAX : u4r_peer_load_limit(stream);
 }
 
-static void fill_from_script(struct u4r_stream *stream, struct u4r_records *records)
+static u32 fill_from_script(struct u4r_stream *stream, struct u4r_frame *frame, u32 load)
 {
-	if (!smp_load_acquire(&script_count)) {
-		u4r_peer_fill(stream, records);
-		return;
-	}
-	memcpy(records->next, script, script_size);
-	records->room -= script_size;
-	WRITE_ONCE(script_count, script_count - 1);
+	u32 size;
+
+	if (!smp_load_acquire(&script_count))
+		return u4r_peer_fill(stream, frame, load);
+	size = script_size;
+	memcpy(frame->wire->records, script, size);
+	smp_store_release(&script_count, script_count - 1);
+	return size;
 }
 
 static void send_garbled(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 size)
@@ -62,14 +63,13 @@ static void send_garbled(struct u4r_stream_rail *rail, struct u4r_frame *frame, 
 	u4r_rail_send(rail, frame, size);
 }
 
-static void inspect_and_execute(struct u4r_stream *stream, struct u4r_records *records)
+static void inspect_and_add(struct u4r_frames *received, struct u4r_frame *frame)
 {
-	struct u4r_records copy = *records;
+	struct u4r_records copy = { frame->wire->records, le16_to_cpu(frame->wire->length) };
 	const struct u4r_wire_record *record;
 	u32 payload;
 
-	stale_bytes +=
-		!!container_of((void *)records->next, struct u4r_wire_frame, records)->reserved;
+	stale_bytes += !!frame->wire->reserved;
 	while ((record = u4r_records_next(&copy, &payload))) {
 		const u8 *end = (const u8 *)record + le16_to_cpu(record->length);
 
@@ -79,10 +79,10 @@ static void inspect_and_execute(struct u4r_stream *stream, struct u4r_records *r
 		if (u4r_record_header_size(record->type) == sizeof(struct u4r_wire_request))
 			stale_bytes += !!((const struct u4r_wire_request *)record)->reserved;
 	}
-	u4r_peer_execute(stream, records);
+	u4r_frames_add(received, frame);
 }
 
-#define u4r_peer_has_records has_records_or_script
+#define u4r_peer_load_limit load_limit_with_script
 #define u4r_peer_fill fill_from_script
 #define u4r_rail_send send_garbled
-#define u4r_peer_execute inspect_and_execute
+#define u4r_frames_add inspect_and_add

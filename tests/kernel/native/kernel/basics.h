@@ -34,9 +34,16 @@ typedef u64 ktime_t;
 #define PAGE_SIZE (1UL << PAGE_SHIFT)
 
 #define __aligned(bytes) __attribute__((aligned(bytes)))
+#define L1_CACHE_BYTES 64
+#define ____cacheline_aligned_in_smp __aligned(L1_CACHE_BYTES)
+#define typeof __typeof__
 #define __acquires(lock)
 #define __releases(lock)
 #define fallthrough __attribute__((fallthrough))
+
+#define IS_ENABLED(option) false
+#define module_param(name, ...) extern __typeof__(name) name
+#define MODULE_PARM_DESC(name, text) extern __typeof__(name) name
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \
@@ -47,6 +54,8 @@ typedef u64 ktime_t;
 #define BIT_ULL(n) (1ULL << (n))
 #define round_down(x, a) ((x) / (a) * (a))
 #define ALIGN(x, a) round_down((x) + (a) - 1, a)
+#define DIV_ROUND_UP(x, divisor) (((x) + (divisor) - 1) / (divisor))
+#define PTR_ALIGN_DOWN(pointer, a) ((typeof(pointer))round_down((uintptr_t)(pointer), a))
 #define IS_ALIGNED(x, a) ((x) % (a) == 0)
 #define PAGE_ALIGN(x) ALIGN(x, PAGE_SIZE)
 #define __ffs __builtin_ctzl
@@ -69,6 +78,11 @@ typedef u64 ktime_t;
 	({                                      \
 		__auto_type first_ = max(x, y); \
 		max(first_, z);                 \
+	})
+#define min3(x, y, z)                           \
+	({                                      \
+		__auto_type first_ = min(x, y); \
+		min(first_, z);                 \
 	})
 #define min_t(type, x, y) min((type)(x), (type)(y))
 #define max_t(type, a, b) max((type)(a), (type)(b))
@@ -109,10 +123,13 @@ typedef u64 ktime_t;
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 #define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
 #define cmpxchg __sync_val_compare_and_swap
+#define cmpxchg64 cmpxchg
 
 typedef int atomic_t;
 typedef u64 atomic64_t;
 #define atomic_read(atomic) READ_ONCE(*(atomic))
+#define atomic_read_acquire smp_load_acquire
+#define atomic_fetch_dec_release(atomic) __atomic_fetch_sub(atomic, 1, __ATOMIC_RELEASE)
 #define atomic_inc(atomic) __sync_add_and_fetch(atomic, 1)
 #define atomic_dec(atomic) __sync_sub_and_fetch(atomic, 1)
 #define atomic_dec_and_test(atomic) (!atomic_dec(atomic))

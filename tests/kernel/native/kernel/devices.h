@@ -5,6 +5,8 @@
 
 #include <runtime.h>
 
+#define mb rmb
+#define usleep_range_state(least, most, state) fsleep(least)
 #define ktime_get ktime_get_ns
 #define ktime_add_ns(time, ns) ((time) + (ns))
 #define ktime_to_ns(time) (time)

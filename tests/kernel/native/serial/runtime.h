@@ -16,8 +16,11 @@ struct task_struct {
 
 typedef int spinlock_t;
 #define spin_lock_init(lock) (*(lock) = 0)
-#define spin_lock_bh(lock) BUG_ON(xchg(lock, 1))
-#define spin_unlock_bh(lock) smp_store_release(lock, 0)
+#define spin_trylock(lock) (!xchg(lock, 1))
+#define spin_lock(lock) BUG_ON(!spin_trylock(lock))
+#define spin_unlock(lock) smp_store_release(lock, 0)
+#define spin_lock_bh spin_lock
+#define spin_unlock_bh spin_unlock
 #define spin_lock_irqsave(lock, flags) ((flags) = 0, spin_lock_bh(lock))
 #define spin_unlock_irqrestore(lock, flags) ((void)(flags), spin_unlock_bh(lock))
 #define lockdep_assert_held(lock) BUG_ON(!*(lock))
@@ -25,18 +28,47 @@ typedef int spinlock_t;
 #define local_bh_disable()
 #define local_bh_enable()
 #define smp_processor_id() 0
+#define prefetch __builtin_prefetch
+#define prefetchw __builtin_prefetch
+
+typedef int rwlock_t;
+#define rwlock_init spin_lock_init
+#define read_lock spin_lock
+#define read_unlock spin_unlock
+#define write_lock spin_lock
+#define write_unlock spin_unlock
+
+/* The driver starts no thread on one CPU. */
+#define num_online_cpus() 1
+#define NO_THREADS() native_bug("there is one thread")
+#define kthread_run(function, ...) ((void)(function), NO_THREADS(), NULL)
+#define kthread_stop(task) NO_THREADS()
+#define kthread_should_stop() true
+#define wake_up_process(task) NO_THREADS()
+#define get_task_struct(task) NO_THREADS()
+#define put_task_struct(task) NO_THREADS()
+#define set_current_state(state) NO_THREADS()
+#define __set_current_state(state) NO_THREADS()
+#define single_task_running() true
+#define schedule NO_THREADS
+#define cond_resched NO_THREADS
+#define cpu_relax NO_THREADS
+#define fsleep(microseconds) NO_THREADS()
 
 /* The barriers for write-combined memory. A test can watch the one for stores. */
 extern void (*native_on_wmb)(void);
 #define wmb() (native_on_wmb ? native_on_wmb() : smp_mb())
 #define rmb() smp_mb()
+#define native_memcpy_streaming memcpy
 
 /* While this is set, there is no memory for those who cannot sleep. */
 extern bool native_atomic_fails;
+/* Aligned for any of the driver's structures. */
+void *native_zalloc(size_t size);
 #define kmalloc(size, flags) (native_atomic_fails && (flags) != GFP_KERNEL ? NULL : malloc(size))
 #define kvmalloc_array(count, size, flags) malloc((count) * (size))
 #define kvcalloc(count, size, flags) calloc(count, size)
-#define kzalloc(size, flags) calloc(1, size)
+#define kzalloc(size, flags) native_zalloc(size)
 #define kfree free
 
 extern u64 native_now;
