@@ -117,8 +117,10 @@ typedef u64 ktime_t;
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define smp_mb__after_atomic smp_mb
 #define smp_wmb() __atomic_thread_fence(__ATOMIC_RELEASE)
+#ifndef READ_ONCE
 #define READ_ONCE(x) (*(volatile __typeof__(x) *)&(x))
 #define WRITE_ONCE(x, value) (READ_ONCE(x) = (value))
+#endif
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
 #define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
@@ -133,11 +135,20 @@ typedef u64 atomic64_t;
 #define atomic_inc(atomic) __sync_add_and_fetch(atomic, 1)
 #define atomic_dec(atomic) __sync_sub_and_fetch(atomic, 1)
 #define atomic_dec_and_test(atomic) (!atomic_dec(atomic))
-#define atomic_add_unless(atomic, step, limit) (*(atomic) != (limit) && (*(atomic) += (step), true))
-#define atomic64_set(atomic, value) (*(atomic) = (value))
+#define atomic64_set(atomic, value) WRITE_ONCE(*(atomic), value)
 #define atomic64_xchg xchg
 #define atomic64_cmpxchg cmpxchg
 #define atomic64_fetch_add(step, atomic) __sync_fetch_and_add(atomic, step)
+
+static inline bool atomic_add_unless(atomic_t *atomic, int step, int limit)
+{
+	int old;
+
+	do
+		old = atomic_read(atomic);
+	while (old != limit && cmpxchg(atomic, old, old + step) != old);
+	return old != limit;
+}
 
 /* Unlike assert(), this is never compiled out. */
 void native_bug(const char *what) __attribute__((noreturn));
@@ -167,7 +178,7 @@ static inline const void *memchr_inv(const void *start, int byte, size_t size)
 
 /* They count, in steps that keep memory keys apart, so that a run repeats. */
 extern u32 native_random;
-#define get_random_u32() (native_random += 0x100)
+#define get_random_u32() __atomic_add_fetch(&native_random, 0x100, __ATOMIC_RELAXED)
 #define jhash(bytes, size, seed) ((bytes)[(size) - 1])
 
 struct list_head {
@@ -249,13 +260,15 @@ struct llist_head {
 
 static inline void llist_add(struct llist_node *node, struct llist_head *head)
 {
+	struct llist_node *first;
+
 	do
-		node->next = READ_ONCE(head->first);
-	while (cmpxchg(&head->first, node->next, node) != node->next);
+		node->next = first = READ_ONCE(head->first);
+	while (cmpxchg(&head->first, first, node) != first);
 }
 
 #define init_llist_head(head) ((head)->first = NULL)
-#define llist_empty(head) (!(head)->first)
+#define llist_empty(head) (!READ_ONCE((head)->first))
 #define llist_del_all(head) xchg(&(head)->first, NULL)
 #define llist_for_each_entry_safe(entry, spare, first, member) \
 	(void)&(spare);                                        \

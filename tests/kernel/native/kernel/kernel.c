@@ -16,8 +16,8 @@ void native_bug(const char *what)
 int native_xa_alloc(struct xarray *array, u32 *index, void *entry)
 {
 	for (*index = 2; *index < ARRAY_SIZE(array->entries); ++*index) {
-		if (!array->entries[*index])
-			return xa_insert(array, *index, entry, 0);
+		if (!xa_insert(array, *index, entry, 0))
+			return 0;
 	}
 	return -EBUSY;
 }

@@ -19,8 +19,8 @@ extern struct mm_struct native_mm;
 #define capable(capability) false
 #define mmgrab(mm) (void)(mm)
 #define mmdrop(mm) (void)(mm)
-#define atomic64_add_return(step, atomic) (*(atomic) += (step))
-#define atomic64_sub(step, atomic) (*(atomic) -= (step))
+#define atomic64_add_return(step, atomic) __atomic_add_fetch(atomic, step, __ATOMIC_RELAXED)
+#define atomic64_sub(step, atomic) atomic64_add_return(-(u64)(step), atomic)
 #define struct_size(pointer, member, count) \
 	(sizeof(*(pointer)) + sizeof(*(pointer)->member) * (count))
 
