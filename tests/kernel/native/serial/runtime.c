@@ -10,13 +10,6 @@ void (*native_on_wmb)(void);
 /* In the order in which they fall due. */
 static struct list_head timers = { &timers, &timers };
 
-void *native_zalloc(size_t size)
-{
-	void *memory;
-
-	return posix_memalign(&memory, L1_CACHE_BYTES, size) ? NULL : memset(memory, 0, size);
-}
-
 static struct hrtimer *timer_of(struct list_head *node)
 {
 	return container_of(node, struct hrtimer, queued);

@@ -6,7 +6,7 @@
 #ifndef NATIVE_SERIAL_RUNTIME_H
 #define NATIVE_SERIAL_RUNTIME_H
 
-#include <kernel/basics.h>
+#include <kernel/heap.h>
 
 struct task_struct {
 	struct mm_struct *mm;
@@ -63,13 +63,7 @@ extern void (*native_on_wmb)(void);
 
 /* While this is set, there is no memory for those who cannot sleep. */
 extern bool native_atomic_fails;
-/* Aligned for any of the driver's structures. */
-void *native_zalloc(size_t size);
 #define kmalloc(size, flags) (native_atomic_fails && (flags) != GFP_KERNEL ? NULL : malloc(size))
-#define kvmalloc_array(count, size, flags) malloc((count) * (size))
-#define kvcalloc(count, size, flags) calloc(count, size)
-#define kzalloc(size, flags) native_zalloc(size)
-#define kfree free
 
 extern u64 native_now;
 #define ktime_get_ns() native_now
