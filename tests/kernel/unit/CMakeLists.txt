@@ -25,7 +25,7 @@ foreach(topic delivery failover fuzz identity loss records validation wire)
   add_test(NAME unit-${topic} COMMAND ${topic}-unit-test)
 endforeach()
 
-foreach(topic sharing waiting)
+foreach(topic copies polling sharing striping waiting)
   add_executable(${topic}-unit-test ${topic}_test.c)
   target_link_libraries(${topic}-unit-test PRIVATE native-driver)
   add_test(NAME unit-${topic} COMMAND ${topic}-unit-test)

@@ -1,27 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How requests share frames, and QPs a stream or a CQ. */
-#include "../native/pair.h"
-#include "unit.h"
+#include "pair_test.h"
 
-#define REGION (4U << 20)
 #define BULK 0
 #define SMALL 1
 #define STREAMING_REQUESTS 8
 #define BACKLOG (PAIR_RAILS * 32)
-
-static struct pair pair;
-
-static int set_up(void **state)
-{
-	pair_create(&pair, REGION);
-	return 0;
-}
-
-static int tear_down(void **state)
-{
-	pair_destroy(&pair);
-	return 0;
-}
 
 static u32 signal_of(unsigned int qp)
 {
@@ -236,8 +220,6 @@ TEST(a_poll_delivers_no_more_packets_than_its_budget_and_loses_none)
 	} while (done == budget && ++polls < packets);
 	assert_int_equal(delivered, packets);
 }
-
-#define PAIR_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {

@@ -6,9 +6,24 @@
 bool native_atomic_fails;
 u64 native_now;
 void (*native_on_wmb)(void);
+void (*native_on_read_lock)(void), (*native_on_writer_waiting)(void);
 
 /* In the order in which they fall due. */
 static struct list_head timers = { &timers, &timers };
+
+void read_lock(rwlock_t *lock)
+{
+	BUG_ON(atomic_inc(lock) <= 0);
+	if (native_on_read_lock)
+		native_on_read_lock();
+}
+
+void write_lock(rwlock_t *lock)
+{
+	if (*lock && native_on_writer_waiting)
+		native_on_writer_waiting();
+	BUG_ON(xchg(lock, -1));
+}
 
 static struct hrtimer *timer_of(struct list_head *node)
 {

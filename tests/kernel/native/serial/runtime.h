@@ -31,11 +31,13 @@ typedef int spinlock_t;
 #define prefetch __builtin_prefetch
 #define prefetchw __builtin_prefetch
 
+/* Counts readers. A test can stop a pass as it becomes one, and has to end it once a writer waits. */
 typedef int rwlock_t;
+extern void (*native_on_read_lock)(void), (*native_on_writer_waiting)(void);
+void read_lock(rwlock_t *lock);
+void write_lock(rwlock_t *lock);
 #define rwlock_init spin_lock_init
-#define read_lock spin_lock
-#define read_unlock spin_unlock
-#define write_lock spin_lock
+#define read_unlock(lock) BUG_ON(atomic_dec(lock) < 0)
 #define write_unlock spin_unlock
 
 /* The driver starts no thread on one CPU. */
