@@ -13,7 +13,7 @@ foreach(file IN LISTS driver_files)
   endforeach()
 endforeach()
 
-# It lacks <runtime.h> and <thunderbolt.h>, which serial/ and the simulator each provide.
+# It lacks <runtime.h> and <thunderbolt.h>, which serial/, threads/ and the simulator each provide.
 add_library(native-headers INTERFACE)
 target_include_directories(native-headers SYSTEM INTERFACE "${forwards}" .)
 target_include_directories(native-headers INTERFACE "${PROJECT_SOURCE_DIR}/src-kernel")
@@ -43,3 +43,5 @@ target_link_options(native-speed PRIVATE LINKER:--wrap=memcpy)
 add_executable(fence-test fence_test.c)
 target_link_libraries(fence-test PRIVATE native-driver)
 add_test(NAME native-fences COMMAND fence-test)
+
+add_subdirectory(threads)
