@@ -10,7 +10,8 @@
 
 #define ORDERED_TAIL 64
 #define FEW_FRAMES 4
-#define LONG_MESSAGE (10 * PAYLOAD)
+/* The copies of a shorter one are not deferred as it arrives. */
+#define LONG_MESSAGE (26 * PAYLOAD)
 
 /* A pass between its second and third step, and how things stood when another waited for it. */
 static struct {
@@ -87,6 +88,8 @@ static void send_frames(const struct end *end, unsigned int count)
 /* Has the first frames of a WRITE wait to be copied, out of the @frames that are sent. */
 static void stop_in_write(enum ib_wr_opcode opcode, u32 size, unsigned int frames)
 {
+	/* Without a credit, only a part of it would go out. */
+	pair.a.host->qps[0].requester.credits = 1;
 	post_quietly(opcode, size);
 	send_frames(&pair.a, frames);
 	run_and_stop(&pair.b, FEW_FRAMES);
@@ -215,6 +218,18 @@ TEST(an_error_completion_follows_the_copies_of_its_request)
 	assert_true(stopped.was_awaited);
 	assert_int_equal(stopped.completions, 0);
 	assert_int_equal(host_poll(pair.a.host)->status, IB_WC_REM_ACCESS_ERR);
+}
+
+/* The peer has the READ sent again, and could then answer it in one short part. */
+TEST(a_read_is_sent_again_only_after_the_copies_of_its_first_answer)
+{
+	post_quietly(IB_WR_RDMA_READ, LONG_MESSAGE);
+	end_run(&pair.a);
+	send_frames(&pair.b, FEW_FRAMES);
+	run_and_stop(&pair.a, FEW_FRAMES);
+	receive_response(U4R_WIRE_NAK, U4R_WIRE_NAK_SEQUENCE, 0);
+	assert_true(stopped.was_awaited);
+	assert_int_equal(completions(&pair.a), 0);
 }
 
 TEST(a_qp_that_a_pass_flushes_enters_the_error_state_after_its_copies)
@@ -367,6 +382,7 @@ int main(void)
 		COPY_TEST(the_last_frame_of_a_message_is_left_until_the_rest_has_landed),
 		COPY_TEST(last_bytes_in_the_frame_before_the_last_wait_for_the_rest),
 		COPY_TEST(an_error_completion_follows_the_copies_of_its_request),
+		COPY_TEST(a_read_is_sent_again_only_after_the_copies_of_its_first_answer),
 		COPY_TEST(a_qp_that_a_pass_flushes_enters_the_error_state_after_its_copies),
 		COPY_TEST(a_new_epoch_is_not_overwritten_by_the_copies_of_the_old),
 		COPY_TEST(deregistration_waits_for_copies),
