@@ -2,6 +2,7 @@
 /* Loading and unloading: the one file that knows every folder. */
 #include <linux/module.h>
 
+#include "net/hosts.h"
 #include "net/netdev.h"
 #include "tb/service.h"
 #include "transport/peer.h"
@@ -42,6 +43,7 @@ static struct u4r_device *create_device(struct device *parent)
 	err = u4r_verbs_register(dev);
 	if (err)
 		goto destroy_netdev;
+	u4r_hosts_start(dev);
 	return dev;
 
 destroy_netdev:
@@ -61,6 +63,7 @@ free_device:
  */
 static void destroy_device(struct u4r_device *dev)
 {
+	u4r_hosts_stop(dev);
 	/* A program that is polling learns of the unload from its flushed requests. */
 	u4r_engine_lock(&dev->engine);
 	u4r_qps_fail(dev, NULL);
@@ -79,6 +82,7 @@ static int __init u4r_init(void)
 {
 	int err;
 
+	u4r_echo_init();
 	u4r_root = root_device_register("usb4_rdma");
 	if (IS_ERR(u4r_root))
 		return PTR_ERR(u4r_root);

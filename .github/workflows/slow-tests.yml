@@ -60,6 +60,8 @@ jobs:
               tests/system/test_faults.py
               tests/system/test_mesh.py
               tests/system/test_network.py
+          - name: Clusters
+            tests: tests/system/test_ring.py tests/system/test_ring_applications.py
           - name: Endurance on the debug kernel
             tests: tests/system/test_checked_kernel.py
           - name: Other tests on the debug kernel

@@ -34,6 +34,8 @@ const struct rdma_stat_desc u4r_counter_descs[] = {
 	DEVICE_COUNTER(datagrams_sent),
 	DEVICE_COUNTER(datagrams_received),
 	DEVICE_COUNTER(datagrams_dropped),
+	DEVICE_COUNTER(forwarded_frames),
+	DEVICE_COUNTER(forward_drops),
 };
 
 static_assert(ARRAY_SIZE(u4r_counter_descs) == U4R_COUNTERS);

@@ -37,6 +37,8 @@ struct u4r_device_stats {
 	u64 datagrams_sent;
 	u64 datagrams_received;
 	u64 datagrams_dropped;
+	u64 forwarded_frames;
+	u64 forward_drops;
 };
 
 #define U4R_COUNTERS \

@@ -22,6 +22,7 @@
 #define U4R_DEVICE_H
 
 #include <linux/hashtable.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include "../compat/compat.h"
@@ -40,11 +41,14 @@
  * @ibdev: Must be first.
  * @netdev: Its Ethernet interface.
  * @netdev_notifier: Follows that interface going up and down.
+ * @cluster_work: Updates @cluster.
  * @identity: This host.
  * @nonce: Tells this load of the module from any other with the same host id; never zero.
  * @engine: Its lock guards all that follows, up to @group_count.
  * @peers: The first is this host. None is freed before the unload, so pointers stay good.
  * @peer_count: Entries in @peers; stored with release ordering for readers without the lock.
+ * @cabled_peers: A bit for each of @peers that has rails on a cable. Changes as the rails do.
+ * @cluster: The hosts and cables that we know of.
  * @received: Ethernet packets that wait for NAPI.
  * @stats: The counters that belong to no peer.
  * @keys: The buckets of the table of memory keys.
@@ -60,12 +64,15 @@ struct u4r_device {
 	struct ib_device ibdev;
 	struct net_device *netdev;
 	struct notifier_block netdev_notifier;
+	struct delayed_work cluster_work;
 	struct u4r_identity identity;
 	u64 nonce;
 
 	struct u4r_engine engine;
 	struct u4r_peer *peers[U4R_MAX_PEERS];
 	unsigned int peer_count;
+	u64 cabled_peers;
+	struct u4r_cluster *cluster;
 	struct sk_buff_head received;
 	struct u4r_device_stats stats;
 	struct hlist_head *keys;

@@ -127,6 +127,12 @@ static inline bool u4r_engine_has_backlog(const struct u4r_engine *engine)
 	return engine->now < engine->pollers.backlog_until;
 }
 
+/* Whether a program is probably spinning for a message. */
+static inline bool u4r_engine_expects_traffic(const struct u4r_engine *engine)
+{
+	return engine->now < engine->pollers.poll_until;
+}
+
 void u4r_engine_start(struct u4r_engine *engine, struct net_device *netdev);
 void u4r_engine_stop(struct u4r_engine *engine);
 void u4r_engine_wake(struct u4r_engine *engine);

@@ -26,6 +26,7 @@ struct u4r_copy {
  * @wire: The bytes.
  * @next: In a struct u4r_frames.
  * @placing: If not NULL, is counted down once @copies are done.
+ * @is_routed: It belongs to a tunnel, and not to a ring.
  * @copy_count: Entries in @copies. Cleared with release ordering once they are done.
  * @copies: Those that wait until the pass has dropped the engine lock.
  */
@@ -33,6 +34,7 @@ struct u4r_frame {
 	struct u4r_wire_frame *wire;
 	struct u4r_frame *next;
 	atomic_t *placing;
+	bool is_routed;
 	u32 copy_count;
 	struct u4r_copy copies[U4R_FRAME_COPIES];
 };
@@ -52,6 +54,15 @@ static inline void u4r_frames_add(struct u4r_frames *frames, struct u4r_frame *f
 	else
 		frames->first = frame;
 	frames->last = frame;
+}
+
+/* Makes it the first. */
+static inline void u4r_frames_push(struct u4r_frames *frames, struct u4r_frame *frame)
+{
+	frame->next = frames->first;
+	frames->first = frame;
+	if (!frames->count++)
+		frames->last = frame;
 }
 
 static inline struct u4r_frame *u4r_frames_take(struct u4r_frames *frames)

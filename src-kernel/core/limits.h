@@ -3,6 +3,8 @@
 #ifndef U4R_LIMITS_H
 #define U4R_LIMITS_H
 
+/* In one cluster, with this one. Neighbours count, but are never left out. */
+#define U4R_MAX_HOSTS 32U
 #define U4R_MAX_PEERS 64
 #define U4R_MAX_WR 16384
 #define U4R_MAX_CQE 1048576

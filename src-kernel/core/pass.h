@@ -33,7 +33,7 @@
  * @placing: While a stream is executed, its count of passes that have yet to copy from it.
  * @arrived: Taken off the receive rings.
  * @reaped: Taken off the transmit rings.
- * @executed: Received frames with copies for step 3.
+ * @executed: Frames that step 3 copies from.
  * @sending: For the transmit rings, in order.
  * @refills: For the receive rings.
  * @result: What the last run has found.

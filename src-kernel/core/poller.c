@@ -110,7 +110,7 @@ struct u4r_poller *u4r_pollers_note_pass(struct u4r_engine *engine, struct u4r_p
 		pollers->full_passes = 0;
 	}
 	pass->result.poll_until = max(pollers->poll_until, pollers->backlog_until);
-	if (!poller && pollers->count && engine->now < pollers->poll_until)
+	if (!poller && pollers->count && u4r_engine_expects_traffic(engine))
 		poller = pollers->all;
 	if (!poller || poller->state != U4R_POLLER_ASLEEP)
 		return NULL;

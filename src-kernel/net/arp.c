@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Proxy ARP for a peer that cannot answer for the moment. Without it, a replug fails a QP's move to
- * RTR and a TCP connect, and packets for a frozen host wait in the neighbour's queue, where they
- * are charged to their socket.
- */
+/* What the driver adds to ARP: it answers for peers that are away, and guards their addresses. */
 #include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
 #include <net/arp.h>
 
 #include "arp.h"
 #include "../transport/peer.h"
+#include "../transport/upcalls.h"
 
 struct u4r_arp {
 	struct arphdr header;
@@ -41,7 +39,11 @@ static const struct u4r_peer *find_absent_peer(const struct u4r_device *dev, __b
 	return NULL;
 }
 
-/* Looks at a packet that the interface is about to send. */
+/*
+ * Looks at a packet that the interface is about to send. Without an answer, a replug fails a QP's
+ * move to RTR and a TCP connect, and packets for a frozen host wait in the neighbour's queue, where
+ * they are charged to their socket.
+ */
 void u4r_arp_answer_for_peer(struct u4r_device *dev, const struct sk_buff *skb)
 {
 	const struct u4r_peer *peer;
@@ -61,4 +63,22 @@ void u4r_arp_answer_for_peer(struct u4r_device *dev, const struct sk_buff *skb)
 		return;
 	reply->protocol = eth_type_trans(reply, dev->netdev);
 	netif_rx(reply);
+}
+
+/* Whether an Ethernet packet claims the address of another peer that is there. */
+bool u4r_arp_is_forged(struct u4r_peer *sender, const struct sk_buff *skb)
+{
+	__be16 type = skb_eth_hdr(skb)->h_proto;
+	const struct u4r_peer *owner;
+	int offset = ETH_HLEN;
+	struct u4r_arp arp;
+
+	/* The stack takes VLAN 0 for no VLAN. */
+	for (; eth_type_vlan(type); offset += VLAN_HLEN)
+		if (skb_copy_bits(skb, offset + VLAN_HLEN - sizeof(type), &type, sizeof(type)))
+			return false;
+	if (type != htons(ETH_P_ARP) || skb_copy_bits(skb, offset, &arp, sizeof(arp)))
+		return false;
+	owner = u4r_peer_with_address(sender->dev, arp.sender_ip);
+	return owner && owner != sender;
 }

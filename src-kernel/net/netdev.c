@@ -28,13 +28,13 @@ static struct u4r_device *u4r_netdev_device(struct net_device *netdev)
 }
 
 /* udev answers with a host route, without which rp_filter would drop the peer's ARP requests. */
-void u4r_netdev_announce_peer(struct u4r_peer *peer)
+void u4r_netdev_announce_address(struct u4r_device *dev, __be32 address)
 {
 	char variable[sizeof("USB4_RDMA_PEER_IPV4=255.255.255.255")];
 	char *environment[2] = { variable, NULL };
 
-	snprintf(variable, sizeof(variable), "USB4_RDMA_PEER_IPV4=%pI4", &peer->identity.ipv4);
-	kobject_uevent_env(&peer->dev->netdev->dev.kobj, KOBJ_CHANGE, environment);
+	snprintf(variable, sizeof(variable), "USB4_RDMA_PEER_IPV4=%pI4", &address);
+	kobject_uevent_env(&dev->netdev->dev.kobj, KOBJ_CHANGE, environment);
 }
 
 static void announce_peers(struct u4r_device *dev)
@@ -43,7 +43,7 @@ static void announce_peers(struct u4r_device *dev)
 	unsigned int i, count = smp_load_acquire(&dev->peer_count);
 
 	for (i = 1; i < count; i++)
-		u4r_netdev_announce_peer(dev->peers[i]);
+		u4r_netdev_announce_address(dev, dev->peers[i]->identity.ipv4);
 }
 
 static void send_port_event(struct u4r_device *dev, enum ib_event_type type)

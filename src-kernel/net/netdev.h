@@ -7,6 +7,6 @@ struct u4r_peer;
 
 int u4r_netdev_create(struct u4r_device *dev);
 void u4r_netdev_destroy(struct u4r_device *dev);
-void u4r_netdev_announce_peer(struct u4r_peer *peer);
+void u4r_netdev_announce_address(struct u4r_device *dev, __be32 address);
 
 #endif

@@ -6,7 +6,7 @@
  */
 #include <linux/thunderbolt.h>
 
-#include "../net/netdev.h"
+#include "../transport/cluster.h"
 #include "../transport/peer.h"
 #include "../transport/upcalls.h"
 #include "cable.h"
@@ -153,14 +153,8 @@ static void set_state(struct u4r_cable *cable, enum u4r_cable_state state)
 	case U4R_CABLE_STALLED: /* the watchdog has named the rails */
 		break;
 	case U4R_CABLE_CONNECTED:
-		if (cable->announced != cable->peer->identity.host_id)
-			u4r_netdev_announce_peer(cable->peer);
-		cable->announced = cable->peer->identity.host_id;
 		dev_info_ratelimited(device, "connected to %pI4 at %u Gb/s\n",
 				     &cable->peer->identity.ipv4, u4r_link_gbps(cable->xd));
-		if (cable->peer->identity.ipv4 == cable->dev->identity.ipv4)
-			dev_warn_ratelimited(
-				device, "that is our address too; give both hosts one by hand\n");
 		break;
 	case U4R_CABLE_NO_RINGS:
 		dev_warn_ratelimited(device, "%s host has no free ring\n",
@@ -278,6 +272,7 @@ static bool negotiate(struct u4r_cable *cable)
 	else if (cable->peer && !(offer && cable->remote.rails_offered))
 		state = U4R_CABLE_NO_RINGS;
 	set_state(cable, state);
+	u4r_cluster_check(cable->dev);
 	if (state == U4R_CABLE_LOOPED || state == U4R_CABLE_INCOMPATIBLE)
 		return settled;
 	return settled && cable->peer && offer && !u4r_cable_will_retry_rails(cable);

@@ -60,7 +60,6 @@ enum u4r_rail_shortage {
  * @peer: The host at the other end, once it is accepted.
  * @silent_peer: The host that was dropped for not answering, until the other end speaks again.
  * @last_peer: The one before, or the same. Its stream may hold buffers of @rails.
- * @announced: The host id that udev was last told of.
  * @nonce_conflicts: Those of @peer that this cable has acted on.
  * @in_doubt: The other end has to speak by @answer_due, or it counts as gone.
  * @answer_due: In jiffies.
@@ -89,7 +88,6 @@ struct u4r_cable {
 	struct u4r_peer *peer;
 	struct u4r_peer *silent_peer;
 	struct u4r_peer *last_peer;
-	u64 announced;
 	unsigned int nonce_conflicts;
 	bool in_doubt;
 	unsigned long answer_due;

@@ -41,8 +41,8 @@ void u4r_cable_leave_rail(struct u4r_cable *cable, unsigned int index)
 	struct u4r_rail *rail = cable->rails[index];
 
 	u4r_engine_lock(&cable->dev->engine);
-	if (rail && u4r_rail_leave(rail) && u4r_peer_is_cut_off(cable->peer))
-		u4r_peer_cut_off(cable->peer);
+	if (rail && u4r_rail_leave(rail))
+		u4r_peer_lose_rail(cable->peer);
 	u4r_engine_unlock(&cable->dev->engine);
 }
 
@@ -74,6 +74,7 @@ int u4r_cable_join_rails(struct u4r_cable *cable)
 			continue;
 		u4r_rail_join(cable->rails[i], &cable->peer->stream,
 			      local->generation + remote->generation);
+		u4r_peer_gain_rail(cable->peer);
 		joined = true;
 	}
 	u4r_engine_unlock(engine);

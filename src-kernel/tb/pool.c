@@ -26,7 +26,7 @@ void u4r_buffer_release(struct u4r_buffer *buffer)
 	pool->free = &buffer->frame;
 }
 
-void u4r_frame_put(struct u4r_frame *frame)
+void u4r_rail_put_frame(struct u4r_frame *frame)
 {
 	struct u4r_buffer *buffer = to_u4r_buffer(frame);
 

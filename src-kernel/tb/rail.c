@@ -302,9 +302,14 @@ const struct u4r_rail_stats *u4r_rail_stats(const struct u4r_rail *rail)
 }
 
 /* An asymmetric link has two lanes each way on average. */
+static unsigned int link_lanes(const struct tb_xdomain *xd)
+{
+	return xd->link_width > 1 ? 2 : 1;
+}
+
 unsigned int u4r_link_gbps(const struct tb_xdomain *xd)
 {
-	return xd->link_speed * (xd->link_width > 1 ? 2 : 1);
+	return xd->link_speed * link_lanes(xd);
 }
 
 /* Controllers cap a ring well below the link, so it takes two working rails to fill one. */
@@ -313,8 +318,32 @@ unsigned int u4r_rails_gbps(struct u4r_stream *stream)
 	struct u4r_stream_rail *member;
 	unsigned int sum = 0;
 
-	for (member = stream->rails; member; member = member->next)
+	u4r_for_each_cabled_rail(member, stream)
 		if (!member->silent)
 			sum += u4r_link_gbps(to_u4r_rail(member)->xd);
 	return sum / 2;
+}
+
+/* Fills zeroed @links with the stream's cables, but for the neighbour. Returns their number. */
+unsigned int u4r_rails_describe(struct u4r_stream *stream, struct u4r_wire_link *links,
+				unsigned int room)
+{
+	const struct tb_xdomain *cables[U4R_WIRE_LINKS];
+	struct u4r_stream_rail *member;
+	unsigned int i, count = 0;
+
+	u4r_for_each_cabled_rail(member, stream) {
+		const struct tb_xdomain *xd = to_u4r_rail(member)->xd;
+
+		for (i = 0; i < count && cables[i] != xd;)
+			i++;
+		if (i == room)
+			continue;
+		count = max(count, i + 1);
+		cables[i] = xd;
+		links[i].lane_gbps = xd->link_speed;
+		links[i].lanes = link_lanes(xd);
+		links[i].rails += !member->silent;
+	}
+	return count;
 }

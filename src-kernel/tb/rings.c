@@ -75,13 +75,14 @@ void u4r_rails_poll(struct u4r_stream *stream, struct u4r_pass *pass, bool recei
 	struct u4r_stream_rail *member;
 	unsigned int done = 0, before;
 
-	for (member = stream->rails; reap && member; member = member->next)
-		reap_unless_taken(to_u4r_rail(member), pass);
+	if (reap)
+		u4r_for_each_cabled_rail(member, stream)
+			reap_unless_taken(to_u4r_rail(member), pass);
 	if (!receive)
 		return;
 	do {
 		before = done;
-		for (member = stream->rails; member; member = member->next)
+		u4r_for_each_cabled_rail(member, stream)
 			done += poll_one(to_u4r_rail(member), pass);
 	} while (done != before && done < pass->budget);
 }
@@ -137,7 +138,7 @@ void u4r_rails_prefetch(const struct u4r_stream *stream)
 {
 	const struct u4r_stream_rail *member;
 
-	for (member = stream->rails; member; member = member->next) {
+	u4r_for_each_cabled_rail(member, stream) {
 		const struct u4r_rail *rail = to_u4r_rail(member);
 
 		u4r_prefetch_between(&member->tag, &rail->tx_owner);
@@ -204,7 +205,7 @@ void u4r_rails_refill(struct u4r_stream *stream, struct u4r_pass *pass, bool at_
 {
 	struct u4r_stream_rail *member;
 
-	for (member = stream->rails; member; member = member->next)
+	u4r_for_each_cabled_rail(member, stream)
 		if (at_once || to_u4r_rail(member)->rx_missing >= REFILL_FRAMES)
 			take_buffers(to_u4r_rail(member), &pass->refills);
 }
@@ -266,7 +267,7 @@ bool u4r_rails_unmask(struct u4r_stream *stream)
 	struct u4r_stream_rail *member;
 	bool all_interrupt = true;
 
-	for (member = stream->rails; member; member = member->next) {
+	u4r_for_each_cabled_rail(member, stream) {
 		struct u4r_rail *rail = to_u4r_rail(member);
 
 		if (READ_ONCE(rail->masked)) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a cable shows of itself and its rails. */
-#include "cable.h"
+#include "../net/hosts.h"
 #include "../transport/peer.h"
+#include "cable.h"
 #include "rail.h"
 #include "sysfs.h"
 
@@ -33,13 +34,8 @@ static const struct u4r_identity *peer_identity(struct device *device)
 static ssize_t peer_guid_show(struct device *device, struct device_attribute *attr, char *buf)
 {
 	const struct u4r_identity *identity = peer_identity(device);
-	const u8 *guid;
 
-	if (!identity)
-		return sysfs_emit(buf, "\n");
-	/* As in the other host's node_guid. */
-	guid = (const u8 *)&identity->guid;
-	return sysfs_emit(buf, "%2phN:%2phN:%2phN:%2phN\n", guid, guid + 2, guid + 4, guid + 6);
+	return identity ? u4r_host_show_guid(identity, buf) : sysfs_emit(buf, "\n");
 }
 static DEVICE_ATTR_RO(peer_guid);
 

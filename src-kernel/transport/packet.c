@@ -4,6 +4,7 @@
 
 #include "datagram.h"
 #include "peer.h"
+#include "upcalls.h"
 
 /* Stopping the interface's queue for one peer would hold up the others, so the excess is lost. */
 #define MAX_OUTGOING 1024
@@ -93,6 +94,7 @@ static void enqueue(struct u4r_device *dev, struct u4r_peer *peer, struct sk_buf
 		peer->packets.moved_at = dev->engine.now;
 	if (peer->packets.orphaned)
 		orphan(skb);
+	peer->is_due = true;
 	*type_of(skb) = type;
 	__skb_queue_tail(&peer->packets.outgoing, skb);
 }
@@ -203,10 +205,17 @@ static struct sk_buff *alloc_incoming(struct u4r_device *dev, u8 type, u32 lengt
 	return skb;
 }
 
-static void pass_on(struct u4r_device *dev, struct sk_buff *skb)
+static void pass_on(struct u4r_peer *peer, struct sk_buff *skb)
 {
+	struct u4r_device *dev = peer->dev;
+
 	if (*type_of(skb) == U4R_WIRE_DATAGRAM) {
 		u4r_datagram_receive(dev, skb);
+		return;
+	}
+	if (u4r_arp_is_forged(peer, skb)) {
+		dev->netdev->stats.rx_dropped++;
+		kfree_skb(skb);
 		return;
 	}
 	*type_of(skb) = 0;
@@ -250,5 +259,5 @@ void u4r_packet_receive(struct u4r_peer *peer, const struct u4r_wire_packet *wir
 	if (packets->arrived < skb->len)
 		return;
 	packets->incoming = NULL;
-	pass_on(dev, skb);
+	pass_on(peer, skb);
 }

@@ -3,6 +3,7 @@
 #include <linux/etherdevice.h>
 
 #include "../core/upcalls.h"
+#include "cluster.h"
 #include "connection.h"
 #include "peer.h"
 #include "upcalls.h"
@@ -33,6 +34,7 @@ static struct u4r_peer *alloc_peer(struct u4r_device *dev, u64 host_id)
 
 static void add_peer(struct u4r_device *dev, struct u4r_peer *peer)
 {
+	peer->index = dev->peer_count;
 	dev->peers[dev->peer_count] = peer;
 	/* Pairs with announce_peers() in netdev.c, which sleeps and so cannot hold the lock. */
 	smp_store_release(&dev->peer_count, dev->peer_count + 1);
@@ -45,7 +47,8 @@ int u4r_peers_init(struct u4r_device *dev)
 	if (!self)
 		return -ENOMEM;
 	self->loopback = kmalloc(U4R_WIRE_RECORDS_SIZE, GFP_KERNEL);
-	if (!self->loopback) {
+	if (!self->loopback || u4r_cluster_init(dev)) {
+		kfree(self->loopback);
 		kvfree(self);
 		return -ENOMEM;
 	}
@@ -58,11 +61,16 @@ void u4r_peers_free(struct u4r_device *dev)
 {
 	unsigned int i;
 
+	/* All first, since one peer's queue can hold the frames of another's tunnels. */
 	for (i = 0; i < dev->peer_count; i++) {
+		u4r_tunnels_close(dev->peers[i]);
 		u4r_peer_forget_traffic(dev->peers[i]);
+	}
+	for (i = 0; i < dev->peer_count; i++) {
 		kfree(dev->peers[i]->loopback);
 		kvfree(dev->peers[i]);
 	}
+	u4r_cluster_free(dev);
 }
 
 const struct u4r_stream_stats *u4r_peer_stats(const struct u4r_peer *peer)
@@ -92,6 +100,28 @@ struct u4r_peer *u4r_peer_find(struct u4r_device *dev, const u8 *mac)
 	return NULL;
 }
 
+static bool is_attached(const struct u4r_peer *peer)
+{
+	return peer->cables || peer->is_routed;
+}
+
+/* Of the hosts that are there and have @address, the one that came first. It may be this one. */
+struct u4r_peer *u4r_peer_with_address(struct u4r_device *dev, __be32 address)
+{
+	struct u4r_peer *first = NULL;
+	unsigned int i;
+
+	u4r_engine_assert_held(&dev->engine);
+	for (i = 0; i < dev->peer_count; i++) {
+		struct u4r_peer *peer = dev->peers[i];
+
+		if (peer->identity.ipv4 == address && (peer->loopback || is_attached(peer)) &&
+		    (!first || peer->attached_at < first->attached_at))
+			first = peer;
+	}
+	return first;
+}
+
 /* The host has lost its end of the stream, and what was under way will never be answered. */
 static void restart(struct u4r_peer *peer)
 {
@@ -108,7 +138,7 @@ static struct u4r_peer *reuse_entry(struct u4r_device *dev, const struct u4r_ide
 	for (i = 1; i < dev->peer_count; i++) {
 		struct u4r_peer *peer = dev->peers[i];
 
-		if (!peer->cables && (!oldest || peer->detached_at < oldest->detached_at))
+		if (!is_attached(peer) && (!oldest || peer->detached_at < oldest->detached_at))
 			oldest = peer;
 	}
 	if (oldest) {
@@ -131,11 +161,27 @@ static bool note_nonce_conflict(struct u4r_peer *peer)
 	return true;
 }
 
+static void start_stream(struct u4r_peer *peer, u64 nonce)
+{
+	struct u4r_device *dev = peer->dev;
+
+	restart(peer);
+	peer->attached_at = dev->engine.now;
+	peer->cut_off_at = dev->engine.now;
+	peer->outage_at = dev->engine.now;
+	peer->nonce = nonce;
+	peer->local_session = dev->cluster->next_session;
+	dev->cluster->next_session += 2;
+	peer->remote_session = 0;
+	peer->offered_session = 0;
+	u4r_tunnels_reset(peer);
+}
+
 /*
- * Counts a cable towards the host @host_id. Fails with -EEXIST while another cable leads to a
- * different load of the module under that id, which is either a clone or about to be noticed gone.
+ * Fails with -EEXIST while a cable or a route leads to a different load of the module under
+ * @host_id, which is either a clone or about to be noticed gone.
  */
-struct u4r_peer *u4r_peer_attach(struct u4r_device *dev, u64 host_id, u64 nonce)
+static struct u4r_peer *attach(struct u4r_device *dev, u64 host_id, u64 nonce, bool is_routed)
 {
 	struct u4r_peer *peer, *spare = alloc_peer(dev, host_id);
 	bool conflict = false;
@@ -155,19 +201,16 @@ struct u4r_peer *u4r_peer_attach(struct u4r_device *dev, u64 host_id, u64 nonce)
 		peer = ERR_PTR(-ENOSPC);
 	} else if (peer->loopback || peer->identity.host_id != host_id) {
 		peer = ERR_PTR(-EEXIST);
-	} else if (peer->cables && peer->nonce != nonce) {
+	} else if (is_attached(peer) && peer->nonce != nonce) {
 		conflict = note_nonce_conflict(peer);
 		peer = ERR_PTR(-EEXIST);
 	} else {
-		if (peer->nonce != nonce) {
-			restart(peer);
-			peer->cut_off_at = dev->engine.now;
-			peer->outage_at = dev->engine.now;
-			peer->nonce = nonce;
-			peer->local_session = get_random_u32() | 1;
-			peer->remote_session = 0;
-		}
-		peer->cables++;
+		if (peer->nonce != nonce)
+			start_stream(peer, nonce);
+		peer->cables += !is_routed;
+		peer->is_routed |= is_routed;
+		if (is_routed)
+			u4r_tunnels_open(peer);
 	}
 	u4r_engine_unlock(&dev->engine);
 	kvfree(spare);
@@ -176,12 +219,26 @@ struct u4r_peer *u4r_peer_attach(struct u4r_device *dev, u64 host_id, u64 nonce)
 	return peer;
 }
 
+/* Counts a cable towards the host. */
+struct u4r_peer *u4r_peer_attach(struct u4r_device *dev, u64 host_id, u64 nonce)
+{
+	return attach(dev, host_id, nonce, false);
+}
+
+/* Opens tunnels to the host, until u4r_peer_lose_route(). */
+struct u4r_peer *u4r_peer_attach_routed(struct u4r_device *dev, u64 host_id, u64 nonce)
+{
+	return attach(dev, host_id, nonce, true);
+}
+
 /* The cable's rails have left the stream. */
 void u4r_peer_detach(struct u4r_peer *peer)
 {
 	u4r_engine_lock(&peer->dev->engine);
 	peer->cables--;
 	peer->detached_at = peer->dev->engine.now;
+	/* A host with the same id or address may have been waiting for this. */
+	u4r_cluster_changed(peer->dev);
 	u4r_engine_unlock(&peer->dev->engine);
 }
 
@@ -191,15 +248,15 @@ void u4r_peer_count_silent_cable(struct u4r_peer *peer, int change)
 	u4r_engine_lock(&peer->dev->engine);
 	peer->silent_cables += change;
 	if (u4r_peer_is_unplugged(peer))
-		u4r_peer_cut_off(peer);
+		u4r_peer_lose_rail(peer);
 	u4r_engine_unlock(&peer->dev->engine);
 }
 
-/* Forgets the stream, unless a cable still leads to the host. If it returns, it gets a new one. */
+/* Forgets the stream, unless something still leads to the host. If it returns, it gets a new one. */
 void u4r_peer_give_up(struct u4r_peer *peer)
 {
 	u4r_engine_lock(&peer->dev->engine);
-	if (!peer->cables) {
+	if (!is_attached(peer)) {
 		restart(peer);
 		peer->nonce = 0;
 	}
@@ -234,22 +291,65 @@ static bool update_path(struct u4r_peer *peer)
 	return true;
 }
 
+static void update_neighbour(struct u4r_peer *peer)
+{
+	const struct u4r_stream_rail *rail;
+	bool is_neighbour = false;
+
+	u4r_for_each_cabled_rail(rail, &peer->stream) {
+		is_neighbour = !rail->silent;
+		if (is_neighbour)
+			break;
+	}
+	if (peer->is_neighbour == is_neighbour)
+		return;
+	peer->is_neighbour = is_neighbour;
+	peer->adverts_owed = is_neighbour ? U64_MAX : 0;
+	peer->asks_for_adverts = is_neighbour;
+	if (!is_neighbour)
+		u4r_forwarding_purge(&peer->forwarding);
+	u4r_cluster_changed(peer->dev);
+}
+
 /* For each pass of the engine, as long as the peer has rails. */
 void u4r_peer_watch_path(struct u4r_peer *peer)
 {
+	update_neighbour(peer);
 	if (update_path(peer))
 		u4r_qps_watch_peer(peer);
 	u4r_packets_watch(peer);
 }
 
-/* Its last rail has left. */
-void u4r_peer_cut_off(struct u4r_peer *peer)
+static_assert(U4R_MAX_PEERS <= 64);
+
+/* A cable's rail has joined its stream. */
+void u4r_peer_gain_rail(struct u4r_peer *peer)
 {
+	peer->dev->cabled_peers |= BIT_ULL(peer->index);
+}
+
+/* A rail has left its stream. */
+void u4r_peer_lose_rail(struct u4r_peer *peer)
+{
+	if (!u4r_stream_is_cabled(&peer->stream))
+		peer->dev->cabled_peers &= ~BIT_ULL(peer->index);
+	peer->is_due = true;
+	update_neighbour(peer);
+	if (!u4r_peer_is_cut_off(peer))
+		return;
 	peer->cut_off_at = peer->dev->engine.now;
 	update_path(peer);
 	/* The host may be away for long, and then has no use for these. */
 	u4r_packets_purge(&peer->packets);
 	u4r_qps_watch_peer(peer);
+}
+
+void u4r_peer_lose_route(struct u4r_peer *peer)
+{
+	peer->is_routed = false;
+	peer->detached_at = peer->dev->engine.now;
+	u4r_tunnels_close(peer);
+	u4r_peer_lose_rail(peer);
 }
 
 /*
@@ -261,10 +361,14 @@ bool u4r_peer_accept_session(struct u4r_peer *peer, u32 session)
 	u4r_engine_assert_held(&peer->dev->engine);
 	if (peer->remote_session == session)
 		return true;
-	if (peer->stream.rails)
+	if (u4r_stream_is_cabled(&peer->stream))
 		return false;
+	u4r_tunnels_close(peer);
 	if (peer->remote_session)
 		restart(peer);
 	peer->remote_session = session;
+	u4r_tunnels_reset(peer);
+	if (peer->is_routed)
+		u4r_tunnels_open(peer);
 	return true;
 }

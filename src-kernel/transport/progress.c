@@ -2,12 +2,16 @@
 /* What a pass does for each peer: it hands what has arrived to its owner, and then transmits. */
 #include <linux/prefetch.h>
 
+#include "cluster.h"
 #include "connection.h"
 #include "peer.h"
 #include "upcalls.h"
 
 /* One CPU keeps about one cable busy. A pass that took more rails would shut the others out. */
 #define SHARED_PASS_RAILS 2
+
+/* The timers of streams count in milliseconds. */
+#define SWEEP_NS (500 * NSEC_PER_USEC)
 
 static void execute_records(struct u4r_peer *peer, struct u4r_records *records)
 {
@@ -36,6 +40,15 @@ static void execute_records(struct u4r_peer *peer, struct u4r_records *records)
 			break;
 		case U4R_WIRE_WAKE_ALL:
 			u4r_requesters_wake(peer);
+			break;
+		case U4R_WIRE_ROUTED:
+			u4r_forwarding_receive(peer, (const void *)record, payload);
+			break;
+		case U4R_WIRE_ADVERT:
+			u4r_advert_receive(peer, (const void *)record);
+			break;
+		case U4R_WIRE_ASK_ADVERTS:
+			peer->adverts_owed = peer->cables ? U64_MAX : 0;
 			break;
 		}
 	}
@@ -141,7 +154,7 @@ static unsigned int run_loopback(struct u4r_peer *peer, unsigned int budget)
 	return done;
 }
 
-static void transmit(struct u4r_peer *peer, struct u4r_pass *pass, unsigned int executed)
+static void transmit(struct u4r_peer *peer, struct u4r_pass *pass)
 {
 	unsigned int max_rails = pass->defers && pass->may_share ? SHARED_PASS_RAILS : UINT_MAX;
 	struct u4r_stream *stream = &peer->stream;
@@ -150,7 +163,7 @@ static void transmit(struct u4r_peer *peer, struct u4r_pass *pass, unsigned int 
 	unsigned int sent, budget = pass->budget;
 
 	/* A short message waits behind all that has arrived, so that goes first. */
-	if (executed >= budget && peer->low_latency_frames)
+	if (peer->executed >= budget && peer->low_latency_frames)
 		budget = DIV_ROUND_UP(budget, 2);
 	sent = u4r_stream_transmit(stream, budget, max_rails, now);
 	pass->result.backlog += sent;
@@ -159,28 +172,63 @@ static void transmit(struct u4r_peer *peer, struct u4r_pass *pass, unsigned int 
 		u4r_rails_refill(stream, pass,
 				 !pass->may_share || stream->stats.tx_frames != before);
 	pass->result.frames = max(pass->result.frames, sent);
-	pass->result.is_blocked |= u4r_stream_has_unsent(stream, now);
-	pass->result.wants_short_passes |= peer->low_latency_frames && !list_empty(&peer->bulk);
+	peer->is_due = u4r_stream_has_unsent(stream, now);
+	pass->result.wants_short_passes |= peer->low_latency_frames && u4r_peer_has_bulk(peer);
 }
 
+static void receive(struct u4r_peer *peer, struct u4r_pass *pass)
+{
+	peer->executed = pass->sends_only ? 0 : execute_received(peer, pass);
+	pass->result.backlog += peer->executed;
+	pass->result.frames = max(pass->result.frames, peer->executed);
+}
+
+static void send(struct u4r_peer *peer, struct u4r_pass *pass)
+{
+	if (!peer->stream.rails) {
+		peer->is_due = false;
+	} else {
+		if (!pass->holds_acks)
+			transmit(peer, pass);
+		u4r_peer_watch_path(peer);
+	}
+	peer->is_due |= peer->stream.received.count;
+	pass->result.is_blocked |= peer->is_due;
+}
+
+/*
+ * The peers behind tunnels come between the two halves of the neighbours, whose streams bring and
+ * take their frames. Idle ones are passed over, so that a large cluster costs neighbours nothing.
+ */
 void u4r_peers_run(struct u4r_device *dev, struct u4r_pass *pass)
 {
-	unsigned int i;
+	struct u4r_cluster *cluster = dev->cluster;
+	u64 cabled = dev->cabled_peers, others, rest;
+	bool sweeps = false;
 
 	pass->result.frames = max(pass->result.frames, run_loopback(dev->peers[0], pass->budget));
-	for (i = 1; i < dev->peer_count; i++) {
-		struct u4r_peer *peer = dev->peers[i];
-		unsigned int executed = pass->sends_only ? 0 : execute_received(peer, pass);
+	for (rest = cabled; rest; rest &= rest - 1)
+		receive(dev->peers[__ffs64(rest)], pass);
 
-		pass->result.backlog += executed;
-		pass->result.frames = max(pass->result.frames, executed);
-		pass->result.is_blocked |= peer->stream.received.count;
-		if (!peer->stream.rails)
+	others = GENMASK_ULL(dev->peer_count - 1, 0) & ~cabled & ~BIT_ULL(0);
+	if (others && dev->engine.now >= cluster->sweep_at) {
+		cluster->sweep_at = dev->engine.now + SWEEP_NS;
+		sweeps = true;
+	}
+	for (rest = others; rest; rest &= rest - 1) {
+		struct u4r_peer *peer = dev->peers[__ffs64(rest)];
+
+		if (!peer->is_due && !sweeps)
 			continue;
-		pass->result.has_rails = true;
-		if (!pass->holds_acks)
-			transmit(peer, pass, executed);
-		u4r_peer_watch_path(peer);
+		receive(peer, pass);
+		send(peer, pass);
+	}
+
+	pass->result.has_rails = cabled;
+	for (rest = cabled; rest; rest &= rest - 1) {
+		struct u4r_peer *peer = dev->peers[__ffs64(rest)];
+
+		send(peer, pass);
 		/* What arrives between the poll and the unmasking is found by the next tick. */
 		if (pass->unmask && !pass->result.frames)
 			pass->result.needs_polling |= !u4r_rails_unmask(&peer->stream);
@@ -193,14 +241,12 @@ void u4r_peers_run(struct u4r_device *dev, struct u4r_pass *pass)
  */
 void u4r_peers_prefetch(struct u4r_device *dev)
 {
-	unsigned int i;
+	u64 rest;
 
-	for (i = 1; i < dev->peer_count; i++) {
-		struct u4r_peer *peer = dev->peers[i];
+	for (rest = dev->cabled_peers; rest; rest &= rest - 1) {
+		struct u4r_peer *peer = dev->peers[__ffs64(rest)];
 		struct u4r_qp *qp;
 
-		if (!peer->stream.rails)
-			continue;
 		u4r_prefetch_between(&peer->has_path, &peer->placing);
 		u4r_prefetch_between(&peer->stream.last_rail, peer->stream.sent);
 		prefetchw(&peer->stream.sent[peer->stream.tx_next % U4R_WIRE_WINDOW]);
@@ -215,10 +261,10 @@ void u4r_peers_prefetch(struct u4r_device *dev)
 /* Frames stay on their rings while the earlier ones wait, so that the peer runs out of credits. */
 void u4r_peers_poll(struct u4r_device *dev, struct u4r_pass *pass, bool reap)
 {
-	unsigned int i;
+	u64 rest;
 
-	for (i = 1; i < dev->peer_count; i++) {
-		struct u4r_peer *peer = dev->peers[i];
+	for (rest = dev->cabled_peers; rest; rest &= rest - 1) {
+		struct u4r_peer *peer = dev->peers[__ffs64(rest)];
 
 		u4r_rails_poll(&peer->stream, pass, !READ_ONCE(peer->is_behind), reap);
 	}

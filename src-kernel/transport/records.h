@@ -108,6 +108,10 @@ static inline u32 u4r_record_header_size(u8 type)
 	case U4R_WIRE_READY:
 	case U4R_WIRE_NAK:
 		return sizeof(struct u4r_wire_response);
+	case U4R_WIRE_ROUTED:
+		return sizeof(struct u4r_wire_routed);
+	case U4R_WIRE_ADVERT:
+		return sizeof(struct u4r_wire_advert);
 	default:
 		return sizeof(struct u4r_wire_record);
 	}

@@ -283,8 +283,8 @@ static void finish_message(struct u4r_qp *qp, const struct u4r_wire_request *req
 	responder->offset = 0;
 	responder->ack_owed = false;
 	u4r_qp_note_traffic(qp);
-	/* A program that has been sending may reply at once, and an ACK would be in the way. */
-	if (qp->doorbell.is_watched && !responder->read_count)
+	/* A program that has been sending may send again at once, and an ACK would be in the way. */
+	if (qp->dev->engine.watch.count && !responder->read_count)
 		u4r_pass_hold_acks(qp->dev->engine.pass);
 	u4r_peer_schedule(qp);
 }
@@ -479,6 +479,8 @@ void u4r_responder_receive(struct u4r_peer *peer, const struct u4r_wire_request 
 	bool continues = qp && qp->responder.open && qp->responder.epoch == epoch;
 
 	if (continues && qp->responder.discarding)
+		return;
+	if (!qp && u4r_echo_receive(peer, request, payload))
 		return;
 	if (!qp || !may_receive(qp) || is_uc != u4r_qp_is_uc(qp)) {
 		nak_unconnected(peer, message);

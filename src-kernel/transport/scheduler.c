@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Shares a peer's stream between QPs and packets.
+ * Shares a peer's stream between QPs, packets and the frames of tunnels.
  *
  * Rings are first in, first out, so a short message waits for all the frames in flight. While such
  * messages are about, long ones are therefore kept to what our rings need to stay busy.
  */
 #include "../core/upcalls.h"
+#include "cluster.h"
 #include "connection.h"
 #include "peer.h"
 #include "upcalls.h"
@@ -22,6 +23,9 @@
 
 /* Long messages go first in one of this many frames, so that short ones cannot starve them. */
 #define BULK_TURN 16
+
+/* So do the answers to pings, which should take little from a job. */
+#define ECHO_TURN 8
 
 /* Only a frame in flight shows that a host has stopped, and a QP that waits for it sends none. */
 #define KEEPALIVE_NS (500 * NSEC_PER_MSEC)
@@ -50,12 +54,15 @@ void u4r_peer_forget_traffic(struct u4r_peer *peer)
 	list_for_each_entry_safe(queued, next, &peer->responses, node)
 		free_response(peer, queued);
 	peer->response_dropped = false;
+	peer->echo.count = 0;
 	u4r_packets_purge(&peer->packets);
+	u4r_forwarding_purge(&peer->forwarding);
 	u4r_stream_reset(&peer->stream);
 }
 
 void u4r_peer_schedule(struct u4r_qp *qp)
 {
+	qp->peer->is_due = true;
 	if (list_empty(&qp->ready))
 		list_add_tail(&qp->ready, &qp->peer->ready);
 }
@@ -73,6 +80,7 @@ void u4r_peer_queue_response(struct u4r_peer *peer, const struct u4r_wire_respon
 	} else {
 		peer->response_dropped = true;
 	}
+	peer->is_due = true;
 	/* The caller may be a verb, which runs no pass. */
 	u4r_engine_schedule(&peer->dev->engine);
 }
@@ -82,9 +90,15 @@ static bool is_bulk_turn(const struct u4r_peer *peer)
 	return !(peer->turn % BULK_TURN);
 }
 
+bool u4r_peer_has_bulk(const struct u4r_peer *peer)
+{
+	return !list_empty(&peer->bulk) || u4r_forwarding_has_frames(&peer->forwarding) ||
+	       peer->echo.count;
+}
+
 static u32 bulk_load_limit(const struct u4r_peer *peer)
 {
-	if (list_empty(&peer->bulk))
+	if (!u4r_peer_has_bulk(peer))
 		return 0;
 	return peer->low_latency_frames ? LOW_LATENCY_LOAD : BULK_LOAD;
 }
@@ -104,7 +118,8 @@ u32 u4r_peer_load_limit(struct u4r_stream *stream)
 	struct u4r_peer *peer = stream_peer(stream);
 
 	if (!list_empty(&peer->ready) || peer->response_count || peer->response_dropped ||
-	    !skb_queue_empty(&peer->packets.outgoing) || is_keepalive_due(peer))
+	    !skb_queue_empty(&peer->packets.outgoing) || peer->adverts_owed ||
+	    peer->asks_for_adverts || is_keepalive_due(peer))
 		return U32_MAX;
 	return bulk_load_limit(peer);
 }
@@ -130,7 +145,7 @@ static void fill_responses(struct u4r_peer *peer, struct u4r_records *records)
 /* The QP has sent all that it had in one turn. Its peer waits for an answer as much as for a request. */
 static void note_short_turn(struct u4r_peer *peer, const struct u4r_qp *qp, bool has_requested)
 {
-	if (qp->ibqp.qp_num != peer->bulk_qpn && !list_empty(&peer->bulk) &&
+	if (qp->ibqp.qp_num != peer->bulk_qpn && u4r_peer_has_bulk(peer) &&
 	    (has_requested || qp->responder.total <= U4R_WIRE_FRAME_SIZE))
 		peer->low_latency_frames = LOW_LATENCY_FRAMES;
 }
@@ -157,24 +172,45 @@ static void fill_from_qps(struct u4r_peer *peer, struct list_head *qps, struct u
 	}
 }
 
+static void fill_bulk(struct u4r_peer *peer, struct u4r_records *records)
+{
+	fill_from_qps(peer, &peer->bulk, records);
+	if (u4r_forwarding_has_frames(&peer->forwarding))
+		u4r_forwarding_fill(peer, records);
+	if (peer->echo.count)
+		u4r_echo_fill(peer, records);
+}
+
 /* What goes into a frame is chosen only now, so nothing small queues behind a long message. */
 void u4r_peer_fill_records(struct u4r_peer *peer, struct u4r_records *records, u32 load)
 {
+	u32 all_room = records->room;
+
 	u4r_engine_assert_held(&peer->dev->engine);
 	if (is_keepalive_due(peer))
 		u4r_records_add_bare(records, U4R_WIRE_KEEPALIVE);
 	peer->keepalive_at = peer->dev->engine.now + KEEPALIVE_NS;
 	/* These go first, so that a QP's READY never overtakes the NAK that it ends. */
 	fill_responses(peer, records);
+	if (peer->adverts_owed || peer->asks_for_adverts)
+		u4r_adverts_fill(peer, records);
+	if (u4r_forwarding_has_frames(&peer->forwarding) &&
+	    u4r_forwarding_takes_turn(&peer->forwarding)) {
+		u4r_forwarding_fill(peer, records);
+		if (u4r_forwarding_has_frames(&peer->forwarding))
+			return;
+	}
 	if (peer->turn % 2)
 		u4r_packets_fill(peer, records);
+	if (peer->echo.count && peer->turn % ECHO_TURN == 1)
+		u4r_echo_fill(peer, records);
 	if (is_bulk_turn(peer))
 		fill_from_qps(peer, &peer->bulk, records);
 	fill_from_qps(peer, &peer->ready, records);
 	/* A full frame would take a short message microseconds longer to arrive. */
 	if (load < bulk_load_limit(peer) &&
-	    (!peer->low_latency_frames || records->room == U4R_WIRE_RECORDS_SIZE))
-		fill_from_qps(peer, &peer->bulk, records);
+	    (!peer->low_latency_frames || records->room == all_room))
+		fill_bulk(peer, records);
 	u4r_packets_fill(peer, records);
 	peer->turn++;
 	if (peer->low_latency_frames)
@@ -187,8 +223,11 @@ u32 u4r_peer_fill(struct u4r_stream *stream, struct u4r_frame *frame, u32 load)
 	struct u4r_peer *peer = stream_peer(stream);
 	struct u4r_pass *pass = peer->dev->engine.pass;
 
+	if (frame->is_routed)
+		records.room = U4R_WIRE_TUNNEL_FRAME_SIZE - sizeof(*frame->wire);
 	records.is_striped = !load && !pass->defers;
-	pass->frame = pass->defers ? frame : NULL;
+	/* A tunnel's frame is copied again before this pass ends. */
+	pass->frame = pass->defers && !frame->is_routed ? frame : NULL;
 	u4r_peer_fill_records(peer, &records, load);
 	pass->frame = NULL;
 	stream->hastens_acks = peer->low_latency_frames;

@@ -23,6 +23,9 @@
  */
 #define IN_FLIGHT_SHARE 4
 
+/* A loss in a tunnel means a full queue. It halves the credits, and each ACK gives one back. */
+#define MIN_CREDITS 8U
+
 /* Unanswered probes double the wait. A needless probe costs one small frame each way. */
 #define PROBE_FIRST_NS 2000000U
 #define PROBE_SILENT_NS 128000000U
@@ -41,6 +44,21 @@ static struct u4r_frame **early_slot(struct u4r_stream *stream, u32 seq)
 static u32 rail_in_flight(const struct u4r_stream_rail *rail)
 {
 	return rail->tx_next - rail->tx_acked;
+}
+
+static bool is_taken(const struct u4r_stream_rail *rail)
+{
+	return !rail->is_tunnel && u4r_rail_is_taken(rail);
+}
+
+static u32 queued(const struct u4r_stream_rail *rail)
+{
+	return rail->is_tunnel ? u4r_tunnel_queued(rail) : u4r_rail_queued(rail);
+}
+
+static struct u4r_frame *get_frame(struct u4r_stream_rail *rail)
+{
+	return rail->is_tunnel ? u4r_tunnel_get_frame(rail) : u4r_rail_get_frame(rail);
 }
 
 static void rail_restart_probe_timer(struct u4r_stream_rail *rail, u64 now)
@@ -115,18 +133,42 @@ void u4r_stream_reset(struct u4r_stream *stream)
 	stream->rx_next = 0;
 }
 
-/* Both ends join with the same @tag, which the rail has not had before. */
-void u4r_stream_join(struct u4r_stream *stream, struct u4r_stream_rail *rail, u32 tag)
+/* Both ends use the same @tag, which the rail has not had before. */
+void u4r_stream_rail_init(struct u4r_stream_rail *rail, u32 tag)
 {
 	/* Some firmware accepts a path that carries nothing, so a probe has to prove the rail. */
 	*rail = (struct u4r_stream_rail){
-		.next = stream->rails,
 		.tag = tag,
+		.credits = U4R_WIRE_RAIL_CREDITS,
 		.probe_wait = PROBE_FIRST_NS,
 		.silent = true,
 		.stats = rail->stats,
 	};
+}
+
+void u4r_stream_join(struct u4r_stream *stream, struct u4r_stream_rail *rail, u32 tag)
+{
+	u4r_stream_rail_init(rail, tag);
+	rail->next = stream->rails;
 	stream->rails = rail;
+}
+
+/* For a tunnel. It goes on with its counts, so the other end need not know that it was away. */
+void u4r_stream_rejoin(struct u4r_stream *stream, struct u4r_stream_rail *rail)
+{
+	struct u4r_stream_rail **link = &stream->rails;
+
+	while (*link)
+		link = &(*link)->next;
+	rail->next = NULL;
+	*link = rail;
+}
+
+/* Has no effect on a rail that answers and has nothing in flight. */
+void u4r_stream_probe_now(struct u4r_stream_rail *rail)
+{
+	rail->probe_wait = PROBE_FIRST_NS;
+	rail->probe_at = 0;
 }
 
 void u4r_stream_leave(struct u4r_stream *stream, struct u4r_stream_rail *rail)
@@ -179,6 +221,9 @@ static void take_ack(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 		return;
 	if (run < acked)
 		mark_lost(stream, rail, rail->tx_acked, acked - run);
+	if (rail->is_tunnel)
+		rail->credits = clamp_t(u32, run < acked ? rail->credits / 2 : rail->credits + 1,
+					MIN_CREDITS, U4R_WIRE_TUNNEL_CREDITS);
 	rail->tx_acked += acked;
 	rail->silent = false;
 	rail_restart_probe_timer(rail, now);
@@ -277,27 +322,38 @@ static void send_frame(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 	stream->stats.tx_frames++;
 	rail->stats.tx_frames++;
 	rail->stats.tx_bytes += sizeof(*frame->wire) + length;
-	u4r_rail_send(rail, frame, sizeof(*frame->wire) + length);
+	if (rail->is_tunnel)
+		u4r_tunnel_send(rail, frame, sizeof(*frame->wire) + length);
+	else
+		u4r_rail_send(rail, frame, sizeof(*frame->wire) + length);
+}
+
+/* With few frames in flight, the peer's own count of them would bring its ACK too late. */
+static bool wants_ack(const struct u4r_stream *stream, const struct u4r_stream_rail *rail)
+{
+	if (rail->credits < 2 * ACK_FRAMES)
+		return rail->tx_next % (MIN_CREDITS / 2) == 0;
+	return stream->hastens_acks && rail->tx_next % HASTY_ACK_FRAMES == 0;
 }
 
 /* Sends @frame as the stream's frame @seq, and keeps it until it is acknowledged. */
 static void send_records(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 			 struct u4r_frame *frame, u32 seq, u32 length, u64 now)
 {
-	bool wants_ack = stream->hastens_acks && rail->tx_next % HASTY_ACK_FRAMES == 0;
+	u32 flags = wants_ack(stream, rail) ? U4R_WIRE_FRAME_PROBE : 0;
 
 	*sent_slot(stream, seq) = (struct u4r_stream_sent){ frame, rail, rail->tx_next };
 	if (!rail_in_flight(rail))
 		rail_restart_probe_timer(rail, now);
 	rail->tx_held++;
 	stream->last_rail = rail;
-	send_frame(stream, rail, frame, seq, length, wants_ack ? U4R_WIRE_FRAME_PROBE : 0);
+	send_frame(stream, rail, frame, seq, length, flags);
 }
 
 /* Both counts are upper bounds, and the rail's own is not always up to date. */
 static u32 rail_load(const struct u4r_stream_rail *rail)
 {
-	return max(min(rail->tx_held, u4r_rail_queued(rail)), rail->tx_held / IN_FLIGHT_SHARE);
+	return max(min(rail->tx_held, queued(rail)), rail->tx_held / IN_FLIGHT_SHARE);
 }
 
 /*
@@ -311,9 +367,9 @@ static struct u4r_stream_rail *pick_rail(struct u4r_stream *stream, bool may_add
 
 	do {
 		rail = rail->next ?: stream->rails;
-		if (rail->silent || rail_in_flight(rail) >= U4R_WIRE_RAIL_CREDITS)
+		if (rail->silent || rail_in_flight(rail) >= rail->credits)
 			continue;
-		if (!rail->is_chosen && (!may_add_rail || u4r_rail_is_taken(rail)))
+		if (!rail->is_chosen && (!may_add_rail || is_taken(rail)))
 			continue;
 		if (rail_load(rail) < *load) {
 			*load = rail_load(rail);
@@ -376,7 +432,7 @@ static bool send_next(struct u4r_stream *stream, unsigned int *spare_rails, u64 
 		rail = load ? pick_rail(stream, *spare_rails, &load) : NULL;
 		if (!rail)
 			return false;
-		frame = u4r_rail_get_frame(rail);
+		frame = get_frame(rail);
 		if (frame)
 			break;
 		if (rail_in_flight(rail))
@@ -402,7 +458,7 @@ static bool send_next(struct u4r_stream *stream, unsigned int *spare_rails, u64 
 /* A bare ACK or probe needs no credit: the receiver has buffers to spare for these. */
 static void send_ack(struct u4r_stream *stream, struct u4r_stream_rail *rail, u32 flags)
 {
-	struct u4r_frame *frame = u4r_rail_get_frame(rail);
+	struct u4r_frame *frame = get_frame(rail);
 
 	if (!frame)
 		return;
@@ -416,7 +472,7 @@ static void probe_idle_rails(struct u4r_stream *stream, u64 now)
 	struct u4r_stream_rail *rail;
 
 	for (rail = stream->rails; rail; rail = rail->next) {
-		if (rail->silent || rail_in_flight(rail) || u4r_rail_is_taken(rail))
+		if (rail->silent || rail_in_flight(rail) || is_taken(rail))
 			continue;
 		rail_restart_probe_timer(rail, now);
 		stream->stats.probes++;
@@ -426,8 +482,7 @@ static void probe_idle_rails(struct u4r_stream *stream, u64 now)
 
 static void probe_if_due(struct u4r_stream *stream, struct u4r_stream_rail *rail, u64 now)
 {
-	if ((!rail->silent && !rail_in_flight(rail)) || now < rail->probe_at ||
-	    u4r_rail_is_taken(rail))
+	if ((!rail->silent && !rail_in_flight(rail)) || now < rail->probe_at || is_taken(rail))
 		return;
 	if (!rail->silent && rail->probe_wait >= PROBE_SILENT_NS) {
 		abandon_rail(stream, rail);
@@ -463,7 +518,7 @@ unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget,
 	for (rail = stream->rails; rail; rail = rail->next) {
 		if (rail->is_chosen)
 			rail->is_chosen = false;
-		else if (is_ack_due(rail, now) && !u4r_rail_is_taken(rail))
+		else if (is_ack_due(rail, now) && !is_taken(rail))
 			send_ack(stream, rail, 0);
 	}
 	return done;

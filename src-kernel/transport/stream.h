@@ -26,10 +26,12 @@ struct u4r_rail_stats {
 
 /**
  * struct u4r_stream_rail - what the stream keeps about one rail
- * @next: In the stream's list.
+ * @next: In the stream's list, where tunnels come last.
+ * @is_tunnel: It is no pair of rings, but leads through other hosts.
  * @tag: Frames with another tag are not meant for this stream.
  * @tx_next: Counted frames sent.
  * @tx_acked: Counted frames that the peer has acknowledged.
+ * @credits: How many may be in flight. A tunnel has fewer after a loss.
  * @tx_held: Frames in the stream's @sent that last went on it.
  * @probe_at: When to probe, if no ACK has come by then.
  * @probe_wait: The time from the last ACK or probe to @probe_at.
@@ -43,10 +45,12 @@ struct u4r_rail_stats {
  */
 struct u4r_stream_rail {
 	struct u4r_stream_rail *next;
+	bool is_tunnel;
 	u32 tag ____cacheline_aligned_in_smp;
 
 	u32 tx_next;
 	u32 tx_acked;
+	u32 credits;
 	u32 tx_held;
 	u64 probe_at;
 	u32 probe_wait;
@@ -101,6 +105,9 @@ struct u4r_stream {
 /* A zeroed stream is ready for use, and a zeroed rail for joining. */
 void u4r_stream_reset(struct u4r_stream *stream);
 void u4r_stream_join(struct u4r_stream *stream, struct u4r_stream_rail *rail, u32 tag);
+void u4r_stream_rail_init(struct u4r_stream_rail *rail, u32 tag);
+void u4r_stream_rejoin(struct u4r_stream *stream, struct u4r_stream_rail *rail);
+void u4r_stream_probe_now(struct u4r_stream_rail *rail);
 void u4r_stream_leave(struct u4r_stream *stream, struct u4r_stream_rail *rail);
 void u4r_stream_receive(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 			struct u4r_frame *frame, u32 size, u64 now);
@@ -108,6 +115,14 @@ unsigned int u4r_stream_transmit(struct u4r_stream *stream, unsigned int budget,
 				 unsigned int max_rails, u64 now);
 bool u4r_stream_has_unsent(struct u4r_stream *stream, u64 now);
 bool u4r_stream_is_working(const struct u4r_stream *stream);
+
+#define u4r_for_each_cabled_rail(rail, stream) \
+	for ((rail) = (stream)->rails; (rail) && !(rail)->is_tunnel; (rail) = (rail)->next)
+
+static inline bool u4r_stream_is_cabled(const struct u4r_stream *stream)
+{
+	return stream->rails && !stream->rails->is_tunnel;
+}
 
 /* Whether the peer has acknowledged every frame before @seq. */
 static inline bool u4r_stream_has_delivered(const struct u4r_stream *stream, u32 seq)
@@ -123,5 +138,10 @@ static inline bool u4r_stream_has_delivered(const struct u4r_stream *stream, u32
 u32 u4r_peer_load_limit(struct u4r_stream *stream);
 u32 u4r_peer_fill(struct u4r_stream *stream, struct u4r_frame *frame, u32 load);
 void u4r_peer_finish_copies(struct u4r_stream *stream);
+
+/* In tunnel.c, what upcalls.h has for the other rails. */
+u32 u4r_tunnel_queued(const struct u4r_stream_rail *rail);
+struct u4r_frame *u4r_tunnel_get_frame(struct u4r_stream_rail *rail);
+void u4r_tunnel_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 size);
 
 #endif

@@ -121,6 +121,9 @@ static_assert(sizeof(struct u4r_wire_handshake) == 180);
 /* Counted frames that may be unacknowledged on one rail. */
 #define U4R_WIRE_RAIL_CREDITS 128
 
+/* The same at most, for a tunnel. */
+#define U4R_WIRE_TUNNEL_CREDITS 256
+
 /* Asks for an immediate ACK on this rail. */
 #define U4R_WIRE_FRAME_PROBE 0x1
 
@@ -178,6 +181,12 @@ enum u4r_wire_record_type {
 	 * struct u4r_wire_record. A response was dropped, so requesters that sleep must ask again.
 	 */
 	U4R_WIRE_WAKE_ALL = 13,
+	/* struct u4r_wire_routed */
+	U4R_WIRE_ROUTED = 14,
+	/* struct u4r_wire_advert */
+	U4R_WIRE_ADVERT = 15,
+	/* struct u4r_wire_record. The sender wants all adverts again. */
+	U4R_WIRE_ASK_ADVERTS = 16,
 };
 
 /* @length covers the record's header and payload, but not the padding after them. */
@@ -196,6 +205,88 @@ struct u4r_wire_packet {
 };
 
 static_assert(sizeof(struct u4r_wire_packet) == 8);
+
+#define U4R_WIRE_MAX_HOPS 63
+
+/* A program at the sender spins for messages, so transit hosts had better poll too. */
+#define U4R_WIRE_ROUTE_POLLED 0x1
+
+/**
+ * struct u4r_wire_route - where a tunnel's frame goes
+ * @to: The nonce of its destination.
+ * @from: That of its sender.
+ * @session: Names the sender's end of the stream.
+ * @tunnel: Which of the two between these hosts.
+ * @hops_left: Each transit host takes one off, and none passes it on with zero.
+ * @flags: U4R_WIRE_ROUTE_*.
+ * @reserved: Zero.
+ */
+struct u4r_wire_route {
+	__le64 to;
+	__le64 from;
+	__le32 session;
+	u8 tunnel;
+	u8 hops_left;
+	u8 flags;
+	u8 reserved;
+};
+
+/* Part of a tunnel's frame of @total bytes. Those never interleave. */
+struct u4r_wire_routed {
+	struct u4r_wire_record record;
+	__le16 total;
+	__le16 offset;
+	struct u4r_wire_route route;
+	u8 payload[];
+};
+
+static_assert(sizeof(struct u4r_wire_routed) == 32);
+
+/* The most that one record can carry. */
+#define U4R_WIRE_TUNNEL_FRAME_SIZE (U4R_WIRE_RECORDS_SIZE - sizeof(struct u4r_wire_routed))
+
+/**
+ * struct u4r_wire_link - a cable, as one of its ends sees it
+ * @neighbour: The nonce of the other end, or zero for no cable.
+ * @lane_gbps: The speed of each lane.
+ * @lanes: Each way.
+ * @rails: Those that answer. Frames take the cable only if both ends have some.
+ * @reserved: Zero.
+ */
+struct u4r_wire_link {
+	__le64 neighbour;
+	u8 lane_gbps;
+	u8 lanes;
+	u8 rails;
+	u8 reserved[5];
+};
+
+#define U4R_WIRE_LINKS 16
+#define U4R_WIRE_ADVERT_FORWARDS 0x1
+
+/**
+ * struct u4r_wire_advert - what a host tells all others of itself
+ * @record: The header.
+ * @serial: Counts its adverts.
+ * @nonce: As in its handshake.
+ * @host_id: As in its handshake.
+ * @flags: U4R_WIRE_ADVERT_*.
+ * @reserved: Zero.
+ * @name: Its host name, padded with zeroes.
+ * @links: Its cables.
+ */
+struct u4r_wire_advert {
+	struct u4r_wire_record record;
+	__le32 serial;
+	__le64 nonce;
+	__le64 host_id;
+	u8 flags;
+	u8 reserved[7];
+	char name[64] __nonstring;
+	struct u4r_wire_link links[U4R_WIRE_LINKS];
+};
+
+static_assert(sizeof(struct u4r_wire_advert) == 352);
 
 #define U4R_WIRE_MAX_DATAGRAM 4096
 

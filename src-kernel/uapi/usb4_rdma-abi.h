@@ -19,6 +19,19 @@
 #define USB4_RDMA_HCA_TYPE "usb4_rdma"
 
 /*
+ * Every host answers RC READs and WRITEs to this QP with this key, whoever sends them, with no
+ * program and no connection. No memory lies behind it. A READ that starts below 4 GiB gets the
+ * byte below for each address, and a WRITE of any other fails with a remote operation error. A host
+ * has room for 64 requests of each peer.
+ */
+#define USB4_RDMA_ECHO_QPN 0xfffffe
+#define USB4_RDMA_ECHO_RKEY 0x4543484f
+#define USB4_RDMA_ECHO_MAX_MESSAGE (1U << 20)
+#define USB4_RDMA_ECHO_PERIOD 4093U
+#define USB4_RDMA_ECHO_BYTE(address) \
+	((__u8)((__u32)((address) % USB4_RDMA_ECHO_PERIOD) * 2654435761U >> 24))
+
+/*
  * The doorbell, a driver method of UVERBS_OBJECT_QP with the QP's handle as its one attribute.
  * It makes the kernel look at both of the QP's queues.
  */

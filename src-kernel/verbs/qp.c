@@ -6,10 +6,10 @@
 #include "srq.h"
 #include "upcalls.h"
 
-/* 0 and 1 are the special QPs, and the highest number means multicast. */
+/* 0 and 1 are the special QPs, and the highest two mean the echo QP and multicast. */
 #define GSI_QPN 1
 #define FIRST_QPN 2
-#define LAST_QPN 0xfffffe
+#define LAST_QPN (USB4_RDMA_ECHO_QPN - 1)
 
 /* Requests of one queue that are flushed at a time, since many QPs can fail at once. */
 #define FLUSH_BUDGET 512U

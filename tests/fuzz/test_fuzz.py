@@ -23,7 +23,8 @@ SHA256 = uuid.UUID("c1c41626-504c-4092-aca9-41f936934328").bytes_le
 
 # The files that each is for, and the share of their lines that a long run has to reach.
 FUZZERS = {
-    "frames": ("src-kernel/transport", "stream.c records.h responder.c packet.c datagram.c", 80),
+    "frames": ("src-kernel/transport", "stream.c records.h responder.c packet.c datagram.c "
+               "advert.c cluster.c echo.c forward.c routes.c tunnel.c", 80),
     "handshake": ("src-kernel/tb", "cable.c cable_rails.c watchdog.c", 80),
     "requests": ("src-kernel", "transport/request.c transport/requester.c transport/completer.c "
                  "verbs/mw.c verbs/receive.c verbs/span.c verbs/srq.c", 80),

@@ -30,8 +30,8 @@ target_include_directories(sim-provider PUBLIC "${provider}" "${kernel}/uapi"
   "${IBVERBS_INCLUDE_DIR}")
 target_link_libraries(sim-provider PRIVATE sim-instrumented)
 
-add_library(sim-programs OBJECT programs/bulk.c programs/endpoint.c programs/latency.c
-  programs/main.c programs/report.c)
+add_library(sim-programs OBJECT programs/all_reduce.c programs/bulk.c programs/endpoint.c
+  programs/latency.c programs/main.c programs/report.c)
 target_link_libraries(sim-programs PRIVATE sim-provider)
 
 add_library(sim-machine STATIC parameters.c machine/controller.c machine/coroutine.c machine/cpu.c

@@ -14,12 +14,15 @@ MODULE = "thunderbolt_ibverbs"
 DEVICE = "usb4_rdma0"
 INTERFACE = "usb4rdma0"
 CABLES = f"/sys/bus/thunderbolt/drivers/{MODULE}/*/usb4_rdma"
+HOSTS = "/sys/devices/usb4_rdma/host-*"
 # Where perftest and the pingpong programs listen.
 STOCK_PORT = 18515
 CM_LISTENS = "rdma resource show cm_id | grep -q LISTEN"
 # perftest gives up if a guest loses its CPU while it calibrates the clock.
 UNSTEADY_CLOCK = "Correlation coefficient"
 PERFTEST_ATTEMPTS = 5
+EVERY_FAULT = dict(loss=0.001, damage=0.001, cut=0.001, burst=16, control_loss=0.1,
+                   control_repeat=0.2, skew_us=1000, slow=1, interrupt_loss=0.5, throttle_us=128)
 
 # What the stock core, the module loader and NVMe say, whatever our module does. A notification
 # fails when a cable is pulled just after any service was loaded or unloaded, and a timer is late
@@ -68,6 +71,15 @@ def wait_connected(lab: Lab, rails: int = 2) -> None:
                         f"ip route show $peer dev {INTERFACE} | grep -q src || exit; done")
         # An event that is still queued would undo what the test does to the routes next.
         host.run("udevadm settle", timeout=150)
+
+
+def wait_for_cluster(hosts: list[Host]) -> None:
+    """Waits until each of these hosts reaches the others and no more, and has their routes."""
+    for host in reversed(hosts):
+        host.wait_until(f'test "$(grep -cx connected {HOSTS}/state | grep -c :1)" = '
+                        f'{len(hosts) - 1} && for each in $(cat {HOSTS}/ipv4); do '
+                        f'ip route get $each | grep -Eq "^local|dev {INTERFACE}" || exit; done',
+                        timeout=120)
 
 
 def statistics(host: Host) -> dict[str, int]:

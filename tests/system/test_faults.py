@@ -7,15 +7,13 @@ import time
 import pytest
 
 from tests.lab.usb4lab import Lab, LabError
-from tests.support.product_hosts import (DEVICE, MODULE, cable_values, finish_transfer,
-                                         new_warnings, run_pair, start_long_transfer, statistics,
-                                         wait_connected, wait_for_cables, wait_for_traffic)
+from tests.support.product_hosts import (DEVICE, EVERY_FAULT, MODULE, cable_values,
+                                         finish_transfer, new_warnings, run_pair,
+                                         start_long_transfer, statistics, wait_connected,
+                                         wait_for_cables, wait_for_traffic)
 from tests.system.variants import build_variant, load_variant
 
 pytestmark = pytest.mark.slow
-
-EVERY_FAULT = dict(loss=0.001, damage=0.001, cut=0.001, burst=16, control_loss=0.1,
-                   control_repeat=0.2, skew_us=1000, slow=1, interrupt_loss=0.5, throttle_us=128)
 
 
 @pytest.fixture(scope="class")

@@ -12,17 +12,13 @@ from tests.support.installed import installed_layer
 from tests.support.product_hosts import (DEVICE, address, listens, moved_by_rdma, run_ends,
                                          run_pair, wait_connected)
 from tests.support.systems import APT_INSTALL, Systems
+from tests.system import mpi
 from tests.system.storage import check_nvme_volume, check_storage, remove_nvme_target
 
 pytestmark = pytest.mark.slow
 
 GUEST = Path(__file__).parent / "guest"
-PACKAGES = ("libfabric-bin nfs-kernel-server nvme-cli openmpi-bin openssh-client openssh-server "
-            "python3-mpi4py python3-pyverbs qperf ucx-utils")
-# Open MPI starts its ranks by ssh. All hosts boot from one layer, and so have the one key.
-TRUST_EACH_OTHER = """su user -c 'cd && mkdir .ssh &&
-    ssh-keygen -q -t ed25519 -N "" -f .ssh/id_ed25519 &&
-    cp .ssh/id_ed25519.pub .ssh/authorized_keys && echo StrictHostKeyChecking no >.ssh/config'"""
+PACKAGES = f"libfabric-bin nfs-kernel-server nvme-cli python3-pyverbs qperf ucx-utils {mpi.PACKAGES}"
 UCX = f"UCX_NET_DEVICES={DEVICE}:1"
 MIB = 2**20
 
@@ -39,7 +35,7 @@ def layer():
         layer = systems.copy(installed_layer())
         layer.run(f"{APT_INSTALL} {PACKAGES} && systemctl disable nfs-server ssh "
                   "nvmf-autoconnect")
-        layer.run(TRUST_EACH_OTHER)
+        layer.run(mpi.TRUST_EACH_OTHER)
         yield layer.name
 
 
@@ -113,15 +109,8 @@ class TestTwoHosts:
 class TestThreeHosts:
     LAB = {"hosts": 3, "kernel": "6.12,7,7"}
 
-    def test_all_reduce(self, lab):
-        for host in lab.hosts:
-            host.run("systemctl start ssh")
-        with moved_by_rdma(*lab.hosts, at_least=2 * MIB):
-            output = lab.hosts[0].run(
-                f"mpirun --host a,b,c -x {UCX} -x UCX_TLS=rc_verbs,ud_verbs,self "
-                "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any "
-                f"python3 {GUEST}/all_reduce.py", user="user", timeout=300).stdout
-        assert sorted(output.splitlines()) == [f"rank {rank} of 3 agrees" for rank in range(3)]
+    def test_collectives(self, lab):
+        mpi.check_collectives(lab.hosts, "--host a,b,c")
 
 
 class TestAgainstRxe:

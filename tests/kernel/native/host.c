@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host.h"
+#include "net/hosts.h"
+#include "transport/cluster.h"
 
 struct ib_udata *from_program(void)
 {
@@ -11,17 +13,23 @@ struct ib_udata *from_program(void)
 
 struct host *host_create(u64 id, u32 cq_depth)
 {
+	return host_load(id, id, cq_depth);
+}
+
+struct host *host_load(u64 id, u64 nonce, u32 cq_depth)
+{
 	struct host *host = kzalloc(sizeof(*host), GFP_KERNEL);
 	struct u4r_device *dev = &host->dev;
 
 	BUG_ON(!host);
 	u4r_identity_init(&dev->identity, id);
-	dev->nonce = id;
+	dev->nonce = nonce;
 	dev->netdev = &host->netdev;
 	__skb_queue_head_init(&dev->received);
 	u4r_qps_init(dev);
 	u4r_engine_start(&dev->engine, dev->netdev);
 	BUG_ON(u4r_keys_init(dev) || u4r_peers_init(dev));
+	u4r_hosts_start(dev);
 
 	host->pd = host->other_pd = (struct ib_pd){ &dev->ibdev, host };
 	host->cq.ibcq = (struct ib_cq){ .device = &dev->ibdev, .uobject = host };
@@ -38,6 +46,8 @@ void host_destroy(struct host *host)
 		u4r_mr_deregister(host->mrs[--host->mr_count], NULL);
 	u4r_cq_destroy(&host->cq.ibcq, NULL);
 	BUG_ON(memchr_inv(&host->dev.quota, 0, sizeof(host->dev.quota)));
+	u4r_cluster_stop(&host->dev);
+	cancel_delayed_work_sync(&host->dev.cluster_work);
 	u4r_engine_stop(&host->dev.engine);
 	__skb_queue_purge(&host->dev.received);
 	u4r_peers_free(&host->dev);

@@ -27,6 +27,8 @@ struct host {
 /* What a verb takes to mean that a program has called it. */
 struct ib_udata *from_program(void);
 
+struct host *host_load(u64 id, u64 nonce, u32 cq_depth);
+/* The same with its id for a nonce. */
 struct host *host_create(u64 id, u32 cq_depth);
 void host_destroy(struct host *host);
 struct ib_mr *host_add_mr(struct host *host, struct ib_pd *pd, void *memory, size_t size,
@@ -47,6 +49,11 @@ void rails_cable(struct u4r_rail *a, struct u4r_rail *b);
 void rail_inject(struct u4r_rail *rail, const void *frame, u32 size);
 /* As if another pass were posting on it. */
 void rail_set_taken(struct u4r_rail *rail, bool is_taken);
+/* The same once it has sent this many more frames. */
+void rail_set_quota(struct u4r_rail *rail, u32 frames);
+/* Of the frames that arrive at this end. */
+void rail_set_loss(struct u4r_rail *rail, u32 percent);
+bool rail_has_frames(const struct u4r_rail *rail);
 const struct u4r_stream_rail *rail_member(const struct u4r_rail *rail);
 void rail_remove(struct host *host, struct u4r_rail *rail);
 

@@ -27,6 +27,7 @@ struct u4r_rail {
 	u32 waiting;
 	u32 tx_hopid, rx_hopid;
 	bool is_taken;
+	u32 quota, loss_percent, lottery;
 };
 
 int free_rings = 2;
@@ -60,7 +61,7 @@ static struct buffer *new_buffer(u32 size)
 	return buffer;
 }
 
-void u4r_frame_put(struct u4r_frame *frame)
+void u4r_rail_put_frame(struct u4r_frame *frame)
 {
 	struct buffer *buffer = to_buffer(frame);
 
@@ -79,6 +80,22 @@ void u4r_frame_put(struct u4r_frame *frame)
 void rail_set_taken(struct u4r_rail *rail, bool is_taken)
 {
 	rail->is_taken = is_taken;
+}
+
+void rail_set_quota(struct u4r_rail *rail, u32 frames)
+{
+	rail->is_taken = false;
+	rail->quota = frames;
+}
+
+void rail_set_loss(struct u4r_rail *rail, u32 percent)
+{
+	rail->loss_percent = percent;
+}
+
+bool rail_has_frames(const struct u4r_rail *rail)
+{
+	return rail->waiting;
 }
 
 bool u4r_rail_is_taken(const struct u4r_stream_rail *rail)
@@ -101,6 +118,9 @@ static void arrive(struct u4r_rail *rail, struct buffer *buffer, u32 size)
 {
 	if (!rail || rail->waiting == RING_FRAMES)
 		return;
+	rail->lottery = rail->lottery * 1664525 + 1013904223;
+	if ((rail->lottery >> 16) % 100 < rail->loss_percent)
+		return;
 	buffer->holders++;
 	buffer->rail = rail;
 	buffer->size = size;
@@ -114,6 +134,8 @@ void u4r_rail_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 si
 
 	BUG_ON(size > U4R_WIRE_FRAME_SIZE);
 	buffer->holders++;
+	if (to_rail(rail)->quota && !--to_rail(rail)->quota)
+		to_rail(rail)->is_taken = true;
 	buffer->rail = to_rail(rail)->far;
 	buffer->size = size;
 	u4r_frames_add(&to_rail(rail)->engine->pass->sending, frame);
@@ -153,13 +175,13 @@ static struct buffer *take(struct u4r_rail *rail)
 
 void u4r_rails_poll(struct u4r_stream *stream, struct u4r_pass *pass, bool receive, bool reap)
 {
+	struct u4r_stream_rail *member;
 	unsigned int done = 0, before;
 
 	do {
 		before = done;
-		for (struct u4r_stream_rail *member = stream->rails; receive && member;
-		     member = member->next) {
-			if (!to_rail(member)->waiting)
+		u4r_for_each_cabled_rail(member, stream) {
+			if (!receive || !to_rail(member)->waiting)
 				continue;
 			u4r_frames_add(&pass->arrived, &take(to_rail(member))->frame);
 			done++;
@@ -198,6 +220,19 @@ bool u4r_rails_unmask(struct u4r_stream *stream)
 unsigned int u4r_rails_gbps(struct u4r_stream *stream)
 {
 	return 0;
+}
+
+/* Each rail counts as a cable. */
+unsigned int u4r_rails_describe(struct u4r_stream *stream, struct u4r_wire_link *links,
+				unsigned int room)
+{
+	struct u4r_stream_rail *member;
+	unsigned int count = 0;
+
+	u4r_for_each_cabled_rail(member, stream)
+		if (count < room)
+			links[count++].rails = !member->silent;
+	return count;
 }
 
 int u4r_rails_available(struct tb_xdomain *xd, int others)
@@ -291,6 +326,7 @@ struct u4r_rail *rail_to(struct host *host, struct u4r_peer *peer, u32 tag)
 	rail = u4r_rail_open(NULL, &host->dev.engine);
 	u4r_engine_lock(&host->dev.engine);
 	u4r_rail_join(rail, &peer->stream, tag);
+	u4r_peer_gain_rail(peer);
 	u4r_engine_unlock(&host->dev.engine);
 	u4r_engine_run(&host->dev.engine);
 	return rail;
@@ -312,8 +348,8 @@ void rail_remove(struct host *host, struct u4r_rail *rail)
 	struct u4r_peer *peer = container_of(rail->stream, struct u4r_peer, stream);
 
 	u4r_engine_lock(&host->dev.engine);
-	if (u4r_rail_leave(rail) && u4r_peer_is_cut_off(peer))
-		u4r_peer_cut_off(peer);
+	if (u4r_rail_leave(rail))
+		u4r_peer_lose_rail(peer);
 	u4r_engine_unlock(&host->dev.engine);
 	u4r_rail_close(rail);
 	free_rings--;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the driver's files that are left out would provide. */
 #include "core/upcalls.h"
-#include "net/netdev.h"
+#include "net/hosts.h"
+#include "transport/cluster.h"
 #include "transport/upcalls.h"
 #include "verbs/dmabuf.h"
 
@@ -21,8 +22,24 @@ void u4r_netdev_deliver(struct napi_struct *napi, struct sk_buff_head *packets)
 	__skb_queue_purge(packets);
 }
 
-void u4r_netdev_announce_peer(struct u4r_peer *peer)
+bool u4r_arp_is_forged(struct u4r_peer *sender, const struct sk_buff *skb)
 {
+	return false;
+}
+
+static void update_cluster(struct work_struct *work)
+{
+	u4r_cluster_update(container_of(work, struct u4r_device, cluster_work.work));
+}
+
+void u4r_hosts_start(struct u4r_device *dev)
+{
+	INIT_DELAYED_WORK(&dev->cluster_work, update_cluster);
+}
+
+void u4r_hosts_schedule_update(struct u4r_device *dev)
+{
+	schedule_delayed_work(&dev->cluster_work, U4R_UPDATE_DELAY_MS);
 }
 
 void u4r_mailboxes_wake(void)

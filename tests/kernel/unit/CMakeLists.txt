@@ -25,8 +25,11 @@ foreach(topic delivery failover fuzz identity loss records validation wire)
   add_test(NAME unit-${topic} COMMAND ${topic}-unit-test)
 endforeach()
 
-foreach(topic copies polling sharing striping waiting)
+add_library(network STATIC network.c)
+target_link_libraries(network PUBLIC native-driver)
+
+foreach(topic cluster copies echo polling routing sharing striping waiting)
   add_executable(${topic}-unit-test ${topic}_test.c)
-  target_link_libraries(${topic}-unit-test PRIVATE native-driver)
+  target_link_libraries(${topic}-unit-test PRIVATE network)
   add_test(NAME unit-${topic} COMMAND ${topic}-unit-test)
 endforeach()

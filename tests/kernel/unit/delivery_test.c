@@ -169,9 +169,9 @@ TEST(a_full_transmit_ring_only_delays)
 	sim_connect(1);
 	sim.a.rails[0].tx_stuck = true;
 	/* Credits keep records from filling the ring, so ACKs have to go first. */
-	while (sim.b.queued < SIM_RING_FRAMES - U4R_WIRE_RAIL_CREDITS) {
+	while (sim.a.rails[0].tx_ring.count < SIM_RING_FRAMES - U4R_WIRE_RAIL_CREDITS) {
 		sim.b.queued++;
-		sim_run(2 * ACK_DELAY);
+		sim_run(ACK_DELAY + 10 * SIM_TICK);
 	}
 	sim.a.queued = 500;
 	sim_run(10 * MS);

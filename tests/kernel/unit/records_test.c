@@ -104,15 +104,15 @@ TEST(a_response_is_added_whole_or_not_at_all)
 
 TEST(a_record_must_hold_its_types_header)
 {
-	static const u8 known[] = { 4, 8, 48, 48, 48, 24, 24, 24, 24, 48, 48, 8 };
+	static const u16 known[] = { 4, 8, 48, 48, 48, 24, 24, 24, 24, 48, 48, 8, 4, 4, 32, 352 };
 
 	for (u32 type = 0; type <= 0xff; type++) {
 		u32 header = type < ARRAY_SIZE(known) ? known[type] : 4;
 
-		assert_int_equal(parse(type, 0, 64), MALFORMED);
-		assert_int_equal(parse(type, header - 1, 64), MALFORMED);
-		assert_int_equal(parse(type, header, 64), 0);
-		assert_int_equal(parse(type, header + 1, 64), 1);
+		assert_int_equal(parse(type, 0, 512), MALFORMED);
+		assert_int_equal(parse(type, header - 1, 512), MALFORMED);
+		assert_int_equal(parse(type, header, 512), 0);
+		assert_int_equal(parse(type, header + 1, 512), 1);
 	}
 }
 

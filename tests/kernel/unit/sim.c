@@ -110,6 +110,22 @@ struct u4r_frame *u4r_rail_get_frame(struct u4r_stream_rail *rail)
 	return &buffer->frame;
 }
 
+/* No rail here is a tunnel. */
+u32 u4r_tunnel_queued(const struct u4r_stream_rail *rail)
+{
+	abort();
+}
+
+struct u4r_frame *u4r_tunnel_get_frame(struct u4r_stream_rail *rail)
+{
+	abort();
+}
+
+void u4r_tunnel_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 size)
+{
+	abort();
+}
+
 /* Judges by what crossed the cable, since the stream's own counts are what is being tested. */
 static void check_limits(struct sim_rail *rail, const struct u4r_wire_frame *wire)
 {

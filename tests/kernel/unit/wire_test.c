@@ -121,6 +121,36 @@ TEST(response_layout)
 	assert_field(u4r_wire_response, payload[0], 24, 1);
 }
 
+TEST(routed_layout)
+{
+	assert_field(u4r_wire_routed, total, 4, 2);
+	assert_field(u4r_wire_routed, offset, 6, 2);
+	assert_field(u4r_wire_routed, route.to, 8, 8);
+	assert_field(u4r_wire_routed, route.from, 16, 8);
+	assert_field(u4r_wire_routed, route.session, 24, 4);
+	assert_field(u4r_wire_routed, route.tunnel, 28, 1);
+	assert_field(u4r_wire_routed, route.hops_left, 29, 1);
+	assert_field(u4r_wire_routed, route.flags, 30, 1);
+	assert_field(u4r_wire_routed, payload[0], 32, 1);
+	assert_int_equal(U4R_WIRE_ROUTE_POLLED, 1);
+	assert_int_equal(U4R_WIRE_TUNNEL_CREDITS, 256);
+}
+
+TEST(advert_layout)
+{
+	assert_field(u4r_wire_advert, serial, 4, 4);
+	assert_field(u4r_wire_advert, nonce, 8, 8);
+	assert_field(u4r_wire_advert, host_id, 16, 8);
+	assert_field(u4r_wire_advert, flags, 24, 1);
+	assert_field(u4r_wire_advert, name, 32, 64);
+	assert_field(u4r_wire_advert, links, 96, 256);
+	assert_field(u4r_wire_link, neighbour, 0, 8);
+	assert_field(u4r_wire_link, lane_gbps, 8, 1);
+	assert_field(u4r_wire_link, lanes, 9, 1);
+	assert_field(u4r_wire_link, rails, 10, 1);
+	assert_int_equal(U4R_WIRE_ADVERT_FORWARDS, 1);
+}
+
 TEST(discovery_constants)
 {
 	const struct uuid service = {
@@ -166,6 +196,9 @@ TEST(record_constants)
 	assert_int_equal(U4R_WIRE_DATAGRAM, 11);
 	assert_int_equal(U4R_WIRE_KEEPALIVE, 12);
 	assert_int_equal(U4R_WIRE_WAKE_ALL, 13);
+	assert_int_equal(U4R_WIRE_ROUTED, 14);
+	assert_int_equal(U4R_WIRE_ADVERT, 15);
+	assert_int_equal(U4R_WIRE_ASK_ADVERTS, 16);
 
 	assert_int_equal(U4R_WIRE_REQUEST_START, 0x01);
 	assert_int_equal(U4R_WIRE_REQUEST_ACK, 0x02);
@@ -252,6 +285,8 @@ int main(void)
 		SIM_TEST(message_layout),
 		SIM_TEST(request_layout),
 		SIM_TEST(response_layout),
+		SIM_TEST(routed_layout),
+		SIM_TEST(advert_layout),
 		SIM_TEST(discovery_constants),
 		SIM_TEST(frame_constants),
 		SIM_TEST(record_constants),

@@ -36,5 +36,6 @@ bool queue_work_on(int cpu, struct workqueue_struct *queue, struct work_struct *
 void INIT_DELAYED_WORK(struct delayed_work *work, work_func_t function);
 bool queue_delayed_work(struct workqueue_struct *queue, struct delayed_work *work,
 			unsigned long delay);
+#define schedule_delayed_work(work, delay) queue_delayed_work(system_wq, work, delay)
 
 #endif

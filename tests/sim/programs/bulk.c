@@ -46,12 +46,12 @@ static bool has_enough_messages(void)
 	return true;
 }
 
-/* Two hosts have one connection. In a larger ring, each has one to the next. */
+/* Two hosts have one connection. In a larger ring, each has one to another. */
 static void connect_flows(void)
 {
-	for (unsigned int i = 0; i < (node_count == 2 ? 1 : node_count); i++) {
-		struct endpoint *end = connection_create(nodes[i].host, nodes[i].far[0]->host,
-							 options.size, options.memory, true);
+	for (unsigned int i = 0; i < (node_count == 2 || options.one_flow ? 1 : node_count); i++) {
+		struct endpoint *end = connection_create(nodes[i].host, other_end(i), options.size,
+							 options.memory, true);
 
 		flows[flow_count++].end = end;
 		if (options.both_ways)

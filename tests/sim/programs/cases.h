@@ -19,9 +19,9 @@ enum receive_mode {
 
 /* main.c describes them. */
 struct options {
-	unsigned int hosts, size, depth, count, pause_us, warm_up_ms, duration_ms, rings;
+	unsigned int hosts, hops, size, depth, count, pause_us, warm_up_ms, duration_ms, rings;
 	unsigned int memory, receive;
-	bool write, both_ways, dialogue, profile;
+	bool write, one_flow, both_ways, dialogue, profile;
 };
 
 extern struct options options;
@@ -40,5 +40,8 @@ void start_dialogue(void);
 
 /* bulk.c */
 void run_bulk(void);
+
+/* all_reduce.c */
+void run_all_reduce(void);
 
 #endif

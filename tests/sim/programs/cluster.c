@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Does the part of main.c and of the handshake, which are not simulated. */
+#include "cases.h"
 #include "cluster.h"
 #include "job.h"
+#include "net/hosts.h"
 #include "tb/rail.h"
 #include "tb/watchdog.h"
 #include "transport/peer.h"
@@ -11,6 +13,8 @@
 #define CABLE_RAILS 2
 #define RAIL_TAG 1
 #define SETTLING_NS 20e6
+/* For the adverts to go round. */
+#define SETTLING_NS_PER_HOST 4e6
 
 struct cable {
 	struct u4r_device *dev;
@@ -43,6 +47,11 @@ void cluster_boot(unsigned int count)
 	}
 }
 
+struct host *other_end(unsigned int number)
+{
+	return nodes[(number + options.hops) % node_count].host;
+}
+
 static struct u4r_device *create_device(u64 id)
 {
 	struct u4r_device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
@@ -54,6 +63,7 @@ static struct u4r_device *create_device(u64 id)
 	u4r_qps_init(dev);
 	u4r_engine_start(&dev->engine, dev->netdev);
 	BUG_ON(u4r_keys_init(dev) || u4r_peers_init(dev));
+	u4r_hosts_start(dev);
 	uverbs_register(&dev->ibdev);
 	return dev;
 }
@@ -101,6 +111,7 @@ static void join_rails(void *data)
 		u4r_engine_lock(&cable->dev->engine);
 		for (int i = 0; i < CABLE_RAILS; i++)
 			u4r_rail_join(cable->rails[i], &cable->peer->stream, RAIL_TAG);
+		u4r_peer_gain_rail(cable->peer);
 		u4r_engine_unlock(&cable->dev->engine);
 		u4r_engine_run(&cable->dev->engine);
 		INIT_DELAYED_WORK(&cable->watchdog, run_watchdog);
@@ -119,5 +130,5 @@ void cluster_load_driver(void)
 {
 	run_everywhere(connect_rails);
 	run_everywhere(join_rails);
-	run_for(SETTLING_NS);
+	run_for(SETTLING_NS + node_count * SETTLING_NS_PER_HOST);
 }

@@ -25,6 +25,8 @@ static inline uint64_t host_id(const struct host *host)
 	return host->number + 1;
 }
 
+/* The host that --hops names, as seen from the host @number. */
+struct host *other_end(unsigned int number);
 void cluster_boot(unsigned int count);
 /* Returns once every rail is proven, and the hosts have gone quiet. */
 void cluster_load_driver(void);

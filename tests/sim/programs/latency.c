@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Short messages between the first two hosts, whose programs spin while they wait. */
+/* Short messages between two hosts, whose programs spin while they wait. */
 #include <limits.h>
 
 #include "cluster.h"
@@ -111,7 +111,7 @@ static struct endpoint *run_pair(void (*first)(void *end), void (*second)(void *
 	struct endpoint *end;
 
 	cluster_load_driver();
-	end = connection_create(nodes[0].host, nodes[1].host, options.size, options.memory,
+	end = connection_create(nodes[0].host, other_end(0), options.size, options.memory,
 				options.write);
 	rounds = WARM_UP_ROUNDS + options.count;
 	job_start(end->host, first, end);
@@ -158,7 +158,7 @@ void run_idle(void)
 
 void start_dialogue(void)
 {
-	struct endpoint *end = connection_create(nodes[0].host, nodes[1].host, DIALOGUE_SIZE,
+	struct endpoint *end = connection_create(nodes[0].host, other_end(0), DIALOGUE_SIZE,
 						 MEMORY_CACHED, options.write);
 
 	rounds = UINT_MAX;

@@ -12,6 +12,7 @@
 #define MAX_NUMBER 1000000
 
 struct options options = { .hosts = 2,
+			   .hops = 1,
 			   .size = 64,
 			   .depth = 4,
 			   .count = 200,
@@ -23,13 +24,10 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	{ "ping-pong", run_ping_pong },
-	{ "after-pause", run_after_pause },
-	{ "exchange", run_exchange },
-	{ "bulk", run_bulk },
-	{ "idle", run_idle },
-	{ "raw-latency", run_raw_latency },
-	{ "raw-stream", run_raw_stream },
+	{ "ping-pong", run_ping_pong },	    { "after-pause", run_after_pause },
+	{ "exchange", run_exchange },	    { "bulk", run_bulk },
+	{ "all-reduce", run_all_reduce },   { "idle", run_idle },
+	{ "raw-latency", run_raw_latency }, { "raw-stream", run_raw_stream },
 	{ "parameters", model_print },
 };
 
@@ -40,6 +38,8 @@ enum key {
 	H2H = 256,
 	SCALE,
 	HOSTS,
+	HOPS,
+	ONE_FLOW,
 	SIZE,
 	DEPTH,
 	COUNT,
@@ -59,6 +59,8 @@ static const struct argp_option descriptions[] = {
 	{ "h2h", H2H, NULL, 0, "The firmware has H2H on" },
 	{ "scale", SCALE, "NAME=FACTOR", 0, "Multiply a parameter; may be repeated" },
 	{ "hosts", HOSTS, "N", 0, "Hosts in the ring (2)" },
+	{ "hops", HOPS, "N", 0, "How far round the ring the other end is (1)" },
+	{ "one-flow", ONE_FLOW, NULL, 0, "Only the first host sends bulk, and not each" },
 	{ "size", SIZE, "BYTES", 0, "Of each message, a multiple of 8 (64)" },
 	{ "depth", DEPTH, "N", 0, "Messages under way, each with its own buffers (4)" },
 	{ "count", COUNT, "N", 0, "Samples of a latency (200)" },
@@ -111,6 +113,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
 	case HOSTS:
 		options.hosts = number(state, text, 2, MAX_HOSTS);
 		break;
+	case HOPS:
+		options.hops = number(state, text, 1, MAX_HOSTS - 1);
+		break;
+	case ONE_FLOW:
+		options.one_flow = true;
+		break;
 	case SIZE:
 		options.size = number(state, text, 8, MAX_SIZE);
 		if (options.size % 8)
@@ -159,6 +167,11 @@ static error_t parse(int key, char *text, struct argp_state *state)
 		if (!run || state->arg_num)
 			argp_error(state, "%s is not a case, or is a second one", text);
 		break;
+	case ARGP_KEY_END:
+		if (options.hops >= options.hosts)
+			argp_error(state, "%u hosts are too few for %u hops", options.hosts,
+				   options.hops);
+		break;
 	case ARGP_KEY_NO_ARGS:
 		argp_error(state, "name a case");
 		break;
@@ -173,7 +186,7 @@ int main(int argc, char **argv)
 	static const struct argp parser = {
 		descriptions, parse, "CASE",
 		"Runs the driver on simulated hosts, in virtual time. No figure is from hardware.\v"
-		"Cases with the driver: ping-pong, after-pause, exchange, bulk, idle\n"
+		"Cases with the driver: ping-pong, after-pause, exchange, bulk, all-reduce, idle\n"
 		"Without it: raw-latency, raw-stream, parameters"
 	};
 

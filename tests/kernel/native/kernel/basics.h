@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 
 typedef uint8_t u8, __u8;
 typedef uint16_t u16, __u16, __le16, __be16;
@@ -37,6 +38,9 @@ typedef u64 ktime_t;
 #define L1_CACHE_BYTES 64
 #define ____cacheline_aligned_in_smp __aligned(L1_CACHE_BYTES)
 #define typeof __typeof__
+#define __init
+#define __nonstring
+#define __ro_after_init
 #define __acquires(lock)
 #define __releases(lock)
 #define fallthrough __attribute__((fallthrough))
@@ -58,7 +62,10 @@ typedef u64 ktime_t;
 #define PTR_ALIGN_DOWN(pointer, a) ((typeof(pointer))round_down((uintptr_t)(pointer), a))
 #define IS_ALIGNED(x, a) ((x) % (a) == 0)
 #define PAGE_ALIGN(x) ALIGN(x, PAGE_SIZE)
+#define GENMASK_ULL(high, low) (U64_MAX >> (63 - (high)) & U64_MAX << (low))
 #define __ffs __builtin_ctzl
+#define __ffs64 __builtin_ctzll
+#define hweight64 __builtin_popcountll
 #define ilog2(x) (63 - __builtin_clzll(x))
 #define is_power_of_2(x) (__builtin_popcountll(x) == 1)
 #define rounddown_pow_of_two(x) BIT(ilog2(x))
@@ -104,6 +111,7 @@ typedef u64 ktime_t;
 #define le16_to_cpu le16toh
 #define le32_to_cpu le32toh
 #define le64_to_cpu le64toh
+#define le32_add_cpu(word, step) (*(word) = cpu_to_le32(le32_to_cpu(*(word)) + (step)))
 #define htons htobe16
 #define htonl htobe32
 

@@ -21,6 +21,12 @@ struct device {
 	struct device *parent;
 };
 
+struct new_utsname {
+	char nodename[65];
+};
+
+#define init_utsname() (&(const struct new_utsname){ "host" })
+
 struct notifier_block {
 	int unused;
 };

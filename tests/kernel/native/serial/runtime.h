@@ -114,16 +114,8 @@ struct irq_work {
 #define irq_work_queue(work) (work)->function(work)
 #define irq_work_sync(work)
 
-/* Its owner runs it. */
-struct work_struct {
-	void (*function)(struct work_struct *work);
-};
+#include <kernel/timer_work.h>
 
-struct delayed_work {
-	struct work_struct work;
-};
-
-typedef void (*work_func_t)(struct work_struct *work);
 #define queue_delayed_work(queue, work, delay) (void)(queue)
 #define wake_up_var(variable) (void)0
 #define wait_var_event_timeout(...)

@@ -80,6 +80,7 @@ static void join_rail(unsigned int index)
 	for (int i = 0; i < 2; i++) {
 		u4r_engine_lock(&hosts[i]->dev.engine);
 		u4r_rail_join(rails[index][i], &peers[i]->stream, tag);
+		u4r_peer_gain_rail(peers[i]);
 		u4r_engine_unlock(&hosts[i]->dev.engine);
 		u4r_engine_run(&hosts[i]->dev.engine);
 	}
@@ -89,8 +90,8 @@ static void leave_rail(unsigned int index)
 {
 	for (int i = 0; i < 2; i++) {
 		u4r_engine_lock(&hosts[i]->dev.engine);
-		if (u4r_rail_leave(rails[index][i]) && u4r_peer_is_cut_off(peers[i]))
-			u4r_peer_cut_off(peers[i]);
+		if (u4r_rail_leave(rails[index][i]))
+			u4r_peer_lose_rail(peers[i]);
 		u4r_engine_unlock(&hosts[i]->dev.engine);
 	}
 }

@@ -130,6 +130,8 @@ void hrtimer_cancel(struct hrtimer *timer);
 #define hrtimer_is_queued(timer) READ_ONCE((timer)->is_queued)
 #define hrtimer_get_expires(timer) READ_ONCE((timer)->expires)
 
+#include <kernel/timer_work.h>
+
 /* A timer that is due at once. */
 struct irq_work {
 	struct hrtimer timer;

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Runs the cluster's update, and shows what it has found: in sysfs, to udev and in the log. */
+#include <linux/ctype.h>
+#include <linux/moduleparam.h>
+
+#include "../transport/cluster.h"
+#include "../transport/peer.h"
+#include "../transport/upcalls.h"
+#include "hosts.h"
+#include "netdev.h"
+
+/**
+ * struct host_view - what a host's files show
+ * @advert: Its own words.
+ * @identity: Follows from those.
+ * @hops: From here.
+ * @state: For the file of that name.
+ */
+struct host_view {
+	struct u4r_wire_advert advert;
+	struct u4r_identity identity;
+	u8 hops;
+	const char *state;
+};
+
+struct host_file {
+	struct device_attribute base;
+	struct host_directory *directory;
+	ssize_t (*show)(const struct host_view *view, char *buf);
+};
+
+#define HOST_FILES 7
+
+/**
+ * struct host_directory - that of a slot of the cluster; only the update changes it
+ * @dev: Our device.
+ * @nonce: Its host.
+ * @reported: The state that udev or the log was last told of.
+ * @name: Of @group.
+ * @group: Below the root device.
+ * @attrs: Points to @files.
+ * @files: Those in the table below.
+ */
+struct host_directory {
+	struct u4r_device *dev;
+	u64 nonce;
+	const char *reported;
+	char name[sizeof("host-0123456789abcdef")];
+	struct attribute_group group;
+	struct attribute *attrs[HOST_FILES + 1];
+	struct host_file files[HOST_FILES];
+};
+
+static const char connected[] = "connected", connecting[] = "connecting";
+static const char duplicate_address[] = "duplicate-address", duplicate_id[] = "duplicate-id";
+static const char too_many[] = "too-many";
+
+/* The module has one device. The parameter's lock guards these two. */
+static struct u4r_device *started_device;
+static bool forwarding = true;
+
+static struct host_directory *directories[U4R_HOST_SLOTS];
+
+static const char *state_name(struct u4r_device *dev, const struct u4r_host *host)
+{
+	const struct u4r_peer *peer = host->routed_peer ?: host->neighbour;
+
+	switch (host->state) {
+	case U4R_HOST_LOCAL:
+		return "local";
+	case U4R_HOST_ADMITTED:
+		if (peer && u4r_peer_with_address(dev, peer->identity.ipv4) != peer)
+			return duplicate_address;
+		return peer && peer->has_path ? connected : connecting;
+	case U4R_HOST_NO_ROUTE:
+		return "no-route";
+	case U4R_HOST_DUPLICATE_ID:
+		return duplicate_id;
+	case U4R_HOST_TOO_MANY:
+		return too_many;
+	default:
+		return connecting;
+	}
+}
+
+/* Returns false if the host is gone. */
+static bool view_host(struct u4r_device *dev, u64 nonce, struct host_view *view)
+{
+	const struct u4r_host *host;
+	bool is_there;
+
+	u4r_engine_enter(&dev->engine);
+	host = u4r_cluster_find(dev->cluster, nonce);
+	is_there = host && (host->upstream || host->state == U4R_HOST_LOCAL);
+	if (is_there) {
+		view->advert = host->advert;
+		view->hops = host->hops;
+		view->state = state_name(dev, host);
+	}
+	u4r_engine_leave(&dev->engine);
+	if (is_there)
+		u4r_identity_init(&view->identity, le64_to_cpu(view->advert.host_id));
+	return is_there;
+}
+
+/* The name is whatever that host has sent. */
+static ssize_t show_name(const struct host_view *view, char *buf)
+{
+	size_t i, length = strnlen(view->advert.name, sizeof(view->advert.name));
+
+	for (i = 0; i < length; i++)
+		buf[i] = isascii(view->advert.name[i]) && isprint(view->advert.name[i]) ?
+				 view->advert.name[i] :
+				 '?';
+	buf[length] = '\n';
+	return length + 1;
+}
+
+static ssize_t show_ipv4(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%pI4\n", &view->identity.ipv4);
+}
+
+/* As in that host's node_guid. */
+ssize_t u4r_host_show_guid(const struct u4r_identity *identity, char *buf)
+{
+	const u8 *guid = (const u8 *)&identity->guid;
+
+	return sysfs_emit(buf, "%2phN:%2phN:%2phN:%2phN\n", guid, guid + 2, guid + 4, guid + 6);
+}
+
+static ssize_t show_guid(const struct host_view *view, char *buf)
+{
+	return u4r_host_show_guid(&view->identity, buf);
+}
+
+static ssize_t show_state(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", view->state);
+}
+
+static ssize_t show_hops(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", view->hops);
+}
+
+static ssize_t show_forwarding(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", !!(view->advert.flags & U4R_WIRE_ADVERT_FORWARDS));
+}
+
+static ssize_t show_cables(const struct host_view *view, char *buf)
+{
+	const struct u4r_wire_link *link = view->advert.links;
+	int length = 0;
+
+	for (; link < view->advert.links + U4R_WIRE_LINKS; link++)
+		if (link->neighbour)
+			length += sysfs_emit_at(buf, length, "host-%016llx %u %u %u\n",
+						le64_to_cpu(link->neighbour), link->lane_gbps,
+						link->lanes, link->rails);
+	return length;
+}
+
+static const struct {
+	const char *name;
+	ssize_t (*show)(const struct host_view *view, char *buf);
+} host_files[HOST_FILES] = {
+	{ "name", show_name },	   { "ipv4", show_ipv4 }, { "guid", show_guid },
+	{ "state", show_state },   { "hops", show_hops }, { "forwarding", show_forwarding },
+	{ "cables", show_cables },
+};
+
+static ssize_t u4r_host_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	const struct host_file *file = container_of(attr, struct host_file, base);
+	struct host_view view;
+
+	if (!view_host(file->directory->dev, file->directory->nonce, &view))
+		return -ENODEV;
+	return file->show(&view, buf);
+}
+
+static struct kobject *root_of(struct u4r_device *dev)
+{
+	return &dev->ibdev.dev.parent->kobj;
+}
+
+static struct host_directory *create_directory(struct u4r_device *dev, u64 nonce)
+{
+	struct host_directory *directory = kzalloc(sizeof(*directory), GFP_KERNEL);
+	unsigned int i;
+
+	if (!directory)
+		return NULL;
+	directory->dev = dev;
+	directory->nonce = nonce;
+	snprintf(directory->name, sizeof(directory->name), "host-%016llx", nonce);
+	directory->group.name = directory->name;
+	directory->group.attrs = directory->attrs;
+	for (i = 0; i < HOST_FILES; i++) {
+		struct host_file *file = &directory->files[i];
+
+		sysfs_attr_init(&file->base.attr);
+		file->base.attr.name = host_files[i].name;
+		file->base.attr.mode = 0444;
+		file->base.show = u4r_host_show;
+		file->directory = directory;
+		file->show = host_files[i].show;
+		directory->attrs[i] = &file->base.attr;
+	}
+	if (!sysfs_create_group(root_of(dev), &directory->group))
+		return directory;
+	kfree(directory);
+	return NULL;
+}
+
+/* Removing the files waits for their readers. */
+static void remove_directory(unsigned int slot)
+{
+	if (!directories[slot])
+		return;
+	sysfs_remove_group(root_of(directories[slot]->dev), &directories[slot]->group);
+	kfree(directories[slot]);
+	directories[slot] = NULL;
+}
+
+static void report(struct host_directory *directory, const struct host_view *view)
+{
+	const char *state = view->state == connecting && view->hops ? connected : view->state;
+	struct net_device *netdev = directory->dev->netdev;
+
+	if (state == directory->reported)
+		return;
+	directory->reported = state;
+	if (state == connected)
+		u4r_netdev_announce_address(directory->dev, view->identity.ipv4);
+	else if (state == duplicate_address || state == duplicate_id)
+		dev_warn_ratelimited(
+			&netdev->dev,
+			"two hosts have the address %pI4; give one a new /etc/machine-id\n",
+			&view->identity.ipv4);
+	else if (state == too_many)
+		dev_warn_ratelimited(&netdev->dev,
+				     "%pI4 is left out: a cluster has at most %u hosts\n",
+				     &view->identity.ipv4, U4R_MAX_HOSTS);
+}
+
+static void u4r_hosts_work(struct work_struct *work)
+{
+	struct u4r_device *dev = container_of(work, struct u4r_device, cluster_work.work);
+	u64 nonces[U4R_HOST_SLOTS];
+	struct host_view view;
+	unsigned int i;
+
+	u4r_cluster_update(dev);
+	u4r_engine_enter(&dev->engine);
+	memcpy(nonces, dev->cluster->nonces, sizeof(nonces));
+	u4r_engine_leave(&dev->engine);
+	/* All first, since a host that comes back may have another slot. */
+	for (i = 0; i < U4R_HOST_SLOTS; i++)
+		if (directories[i] &&
+		    (directories[i]->nonce != nonces[i] || !view_host(dev, nonces[i], &view)))
+			remove_directory(i);
+	for (i = 0; i < U4R_HOST_SLOTS; i++) {
+		if (!nonces[i] || !view_host(dev, nonces[i], &view))
+			continue;
+		directories[i] = directories[i] ?: create_directory(dev, nonces[i]);
+		if (directories[i]) {
+			report(directories[i], &view);
+			continue;
+		}
+		u4r_engine_enter(&dev->engine);
+		u4r_cluster_changed(dev);
+		u4r_engine_leave(&dev->engine);
+	}
+}
+
+void u4r_hosts_schedule_update(struct u4r_device *dev)
+{
+	schedule_delayed_work(&dev->cluster_work, msecs_to_jiffies(U4R_UPDATE_DELAY_MS));
+}
+
+static int u4r_set_forwarding(const char *text, const struct kernel_param *parameter)
+{
+	int err = param_set_bool(text, parameter);
+
+	if (!err && started_device)
+		u4r_cluster_set_forwarding(started_device, forwarding);
+	return err;
+}
+
+static const struct kernel_param_ops u4r_forwarding_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = u4r_set_forwarding,
+	.get = param_get_bool,
+};
+module_param_cb(forwarding, &u4r_forwarding_ops, &forwarding, 0644);
+MODULE_PARM_DESC(forwarding, "Pass on the frames of other hosts (default: yes)");
+
+/* Before any cable is started. */
+void u4r_hosts_start(struct u4r_device *dev)
+{
+	INIT_DELAYED_WORK(&dev->cluster_work, u4r_hosts_work);
+	kernel_param_lock(THIS_MODULE);
+	started_device = dev;
+	u4r_cluster_set_forwarding(dev, forwarding);
+	kernel_param_unlock(THIS_MODULE);
+}
+
+void u4r_hosts_stop(struct u4r_device *dev)
+{
+	unsigned int i;
+
+	kernel_param_lock(THIS_MODULE);
+	started_device = NULL;
+	kernel_param_unlock(THIS_MODULE);
+	u4r_cluster_stop(dev);
+	cancel_delayed_work_sync(&dev->cluster_work);
+	for (i = 0; i < U4R_HOST_SLOTS; i++)
+		remove_directory(i);
+}
