@@ -44,8 +44,23 @@ static bool option_is_named(const char *option, const char *name)
 
 bool modprobe_option_is_known(const char *option)
 {
-	return option_is_named(option, "exclusive") || option_is_named(option, "dyndbg") ||
+	return option_is_named(option, "exclusive") || option_is_named(option, "forwarding") ||
+	       option_is_named(option, "max_pollers") || option_is_named(option, "dyndbg") ||
 	       option_is_named(option, "async_probe");
+}
+
+/* Whether the kernel would refuse to load our module with that option. */
+static bool has_invalid_value(const char *option)
+{
+	const char *value = strchrnul(option, '=');
+	char *end;
+
+	if (option_is_named(option, "exclusive") || option_is_named(option, "forwarding"))
+		return parse_bool(option) < 0;
+	if (!option_is_named(option, "max_pollers"))
+		return false;
+	value += strspn(value, "=\"");
+	return strtoull(value, &end, 0) > UINT_MAX || end == value || (*end && *end != '"');
 }
 
 char *modprobe_next_option(char **rest)
@@ -75,7 +90,7 @@ static void take_options(struct modprobe_state *state, const char *file, const c
 				 file, module, option);
 		if (!is_ours)
 			continue;
-		if (option_is_named(option, "exclusive") && parse_bool(option) < 0)
+		if (has_invalid_value(option))
 			set_rule(&state->invalid, RULE_OPTIONS, file, module, option);
 		else if (option_is_named(option, "exclusive"))
 			state->exclusive = parse_bool(option);

@@ -60,6 +60,7 @@ def test_fix_removes_only_the_option_that_is_wrong(tree, before, after):
     ({CONF: "options thunderbolt-ibverbs  profile=a\r\n"}, "profile=a"),
     ({CONF: f"options {MODULE} exclusive=1 \\\n\tprofile=a\n"}, "profile=a"),
     ({CONF: f'options {MODULE} dyndbg="file qp.c +p" async_probe=1\n'}, None),
+    ({CONF: f"options {MODULE} forwarding=0 max_pollers=2\n"}, None),
     ({CONF: f"options {MODULE} exclusive=Y\r\n"}, None),
     ({CONF: f'options {MODULE} exclusive="on" # all rings\n'}, None),
     ({CONF: f"options {MODULE} exclusive\noptions thunderbolt_net e2e=0\n"}, None),
