@@ -35,6 +35,9 @@ add_library(command STATIC
   system/bus.c
   system/cable_text.c
   system/certificate.c
+  system/cluster.c
+  system/cluster_names.c
+  system/cluster_text.c
   system/config_files.c
   system/device.c
   system/device_users.c
@@ -64,11 +67,13 @@ add_library(command STATIC
   system/signing_key.c
   system/sockets.c
   system/sysfs.c
+  system/topology.c
   rdma/endpoint.c
   rdma/probe.c
   rdma/rendezvous.c
   rdma/session.c
   facts/facts.c
+  checks/cluster.c
   checks/device.c
   checks/diagnosis.c
   checks/diagnosis_print.c
@@ -97,6 +102,8 @@ add_library(command STATIC
   cmd/bundle/write.c
   cmd/doctor/doctor.c
   cmd/doctor/fix.c
+  cmd/hosts/hosts.c
+  cmd/ip/ip.c
   cmd/ping/ping.c
   cmd/ping/traffic.c
   cmd/provider/build.c
@@ -120,6 +127,7 @@ add_library(command STATIC
   cmd/setup/sign.c
   cmd/setup/state.c
   cmd/setup/verify.c
+  cmd/status/cabling.c
   cmd/status/print.c
   cmd/status/status.c)
 target_compile_definitions(command PUBLIC

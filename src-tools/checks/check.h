@@ -100,6 +100,7 @@ extern const struct check link_checks[];
 extern const struct check provider_checks[];
 extern const struct check device_checks[];
 extern const struct check network_checks[];
+extern const struct check cluster_checks[];
 extern const struct check limit_checks[];
 
 #define PROVIDER_PACKAGE "usb4-rdma-provider"

@@ -13,7 +13,8 @@ static const struct {
 	{ "Kernel and DKMS", kernel_checks }, { "Secure Boot", secure_boot_checks },
 	{ "Module", module_checks },	      { "Cables", link_checks },
 	{ "Provider", provider_checks },      { "Device", device_checks },
-	{ "Network", network_checks },	      { "Locked memory", limit_checks },
+	{ "Network", network_checks },	      { "Cluster", cluster_checks },
+	{ "Locked memory", limit_checks },
 };
 
 const struct check *check_at(size_t index, const char **group)

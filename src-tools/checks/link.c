@@ -6,7 +6,6 @@
 #include "system/cable_text.h"
 #include "system/predecessor.h"
 
-#define FULL_LANE_GBPS 20
 /* Receive and transmit lanes together: two each way, or three and one. */
 #define FULL_LANES 4
 

@@ -48,13 +48,13 @@ void facts_free(struct facts *facts)
 	munmap(facts, sizeof(*facts));
 }
 
-/* Sections are read in parallel, so each reads the device and the bus for itself. */
+/* Sections are read in parallel, so each reads the device and the cluster for itself. */
 static void read_about_device(const struct reading *reading, const char *program_root)
 {
 	struct facts *facts = reading->facts;
 	const char *root = reading->root;
 	struct device_state device;
-	struct bus_state bus;
+	struct cluster_state cluster;
 
 	device_read(root, &device);
 	if (reading->section == SECTION_DEVICE)
@@ -64,13 +64,11 @@ static void read_about_device(const struct reading *reading, const char *program
 	if (reading->section == SECTION_PROBE && !*program_root)
 		probe_device(&device, &facts->probe);
 	if (reading->section == SECTION_FIREWALL && !*root && *device.interface) {
-		bus_read(root, &bus);
-		firewall_read(&device, &bus, reading->pid, &facts->firewall);
+		cluster_read(root, &cluster);
+		firewall_read(&device, &cluster, reading->pid, &facts->firewall);
 	}
-	if (reading->section == SECTION_NETWORK) {
-		bus_read(root, &bus);
-		network_read(root, &device, &bus, &facts->network);
-	}
+	if (reading->section == SECTION_NETWORK)
+		network_read(root, &device, &facts->network);
 }
 
 static bool read_section(const void *context)

@@ -52,22 +52,13 @@ const char *const rail_fault_names[] = {
 	NULL,
 };
 
-/* Returns the index of @word in @names, or 0 if it is not there. */
-static int find_choice(const char *word, const char *const *names)
-{
-	for (int i = 0; names[i]; i++)
-		if (!strcmp(word, names[i]))
-			return i;
-	return 0;
-}
-
 static int read_choice(const char *root, const char *directory, const char *file,
 		       const char *const *names)
 {
 	char word[TEXT_SIZE];
 
 	sysfs_text(word, root, directory, file);
-	return find_choice(word, names);
+	return sysfs_choice(word, names);
 }
 
 static void read_rail(const char *root, const char *path, struct cable_state *cable)
@@ -110,7 +101,8 @@ static void read_service(const char *root, const char *path, struct cable_state 
 		return;
 	sysfs_text(state, root, path, "usb4_rdma/state");
 	/* A state that only a later driver knows counts as connecting. */
-	cable->state = CABLE_CONNECTING + find_choice(state, cable_status_names + CABLE_CONNECTING);
+	cable->state =
+		CABLE_CONNECTING + sysfs_choice(state, cable_status_names + CABLE_CONNECTING);
 	if (!*state)
 		cable->state = CABLE_UNBOUND;
 	sysfs_text(cable->peer_ipv4, root, path, "usb4_rdma/peer_ipv4");

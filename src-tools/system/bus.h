@@ -10,6 +10,7 @@
 
 #define MAX_CABLES 64
 #define MAX_RAILS 8
+#define FULL_LANE_GBPS 20
 
 enum cable_status {
 	CABLE_NO_DRIVER,

@@ -96,8 +96,8 @@ static void try_connection(const struct listings *listings, const struct device_
 	blocked->port = port;
 }
 
-void firewall_read(const struct device_state *device, const struct bus_state *bus, pid_t pid,
-		   struct firewall_state *firewall)
+void firewall_read(const struct device_state *device, const struct cluster_state *cluster,
+		   pid_t pid, struct firewall_state *firewall)
 {
 	struct port_list ports = { 0 };
 	struct listings listings;
@@ -113,13 +113,11 @@ void firewall_read(const struct device_state *device, const struct bus_state *bu
 		sockets_listening(pid, &ports);
 	if (!ports.count)
 		ports.count = 1;
-	if (!bus_find(bus, CABLE_CONNECTED))
+	if (!cluster_find(cluster, HOST_CONNECTED))
 		try_connection(&listings, device, NULL, 0, firewall);
-	for (const struct cable_state *cable = bus->cables; cable < bus->cables + bus->cable_count;
-	     cable++)
-		for (size_t i = 0; i < ports.count && bus_is_first_cable_to_peer(bus, cable); i++)
-			try_connection(&listings, device, cable->peer_ipv4, ports.ports[i],
-				       firewall);
+	FOR_EACH_HOST(host, cluster)
+		for (size_t i = 0; i < ports.count && host->state == HOST_CONNECTED; i++)
+			try_connection(&listings, device, host->ipv4, ports.ports[i], firewall);
 	free(listings.iptables);
 	json_object_put(listings.nftables);
 }

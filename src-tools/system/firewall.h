@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "system/bus.h"
+#include "system/cluster.h"
 #include "system/device.h"
 
 enum firewall {
@@ -43,11 +43,11 @@ struct firewall_state {
 	char chain[SENTENCE_SIZE];
 	char zone[TEXT_SIZE];
 	size_t blocked_count;
-	struct blocked_peer blocked[16];
+	struct blocked_peer blocked[MAX_HOSTS];
 };
 
 extern const struct field firewall_fields[];
 
 /* Reads the running system's rules. With a @pid, tries the ports on which that process listens. */
-void firewall_read(const struct device_state *device, const struct bus_state *bus, pid_t pid,
-		   struct firewall_state *firewall);
+void firewall_read(const struct device_state *device, const struct cluster_state *cluster,
+		   pid_t pid, struct firewall_state *firewall);

@@ -73,18 +73,25 @@ static void find_taken_address(const struct device_state *device, struct network
 	freeifaddrs(all);
 }
 
-void network_read(const char *root, const struct device_state *device, const struct bus_state *bus,
+static bool is_peer(const struct cluster_host *host, const struct device_state *device)
+{
+	return host->state == HOST_CONNECTED ||
+	       (host->state == HOST_DUPLICATE_ADDRESS && !strcmp(host->ipv4, device->ipv4));
+}
+
+void network_read(const char *root, const struct device_state *device,
 		  struct network_state *network)
 {
 	memset(network, 0, sizeof(*network));
 	network->has_routes = !*root || root_exists(root, ROUTE_TABLE);
-	for (size_t i = 0; i < bus->cable_count; i++) {
+	cluster_read(root, &network->cluster);
+	FOR_EACH_HOST(host, &network->cluster) {
 		struct peer_route *route;
 
-		if (!bus_is_first_cable_to_peer(bus, &bus->cables[i]))
+		if (!is_peer(host, device))
 			continue;
 		route = &network->routes[network->route_count++];
-		SET_TEXT(route->peer, "%s", bus->cables[i].peer_ipv4);
+		SET_TEXT(route->peer, "%s", host->ipv4);
 		if (*root)
 			read_main_table(root, route);
 		else if (!ask_kernel(device, route))
@@ -102,6 +109,7 @@ static const struct field route_fields[] = {
 };
 
 const struct field network_fields[] = {
+	STRUCT_FIELD(network_state, cluster, cluster_fields),
 	BOOL_FIELD(network_state, has_routes),
 	ARRAY_FIELD(network_state, routes, route_count, route_fields),
 	TEXT_FIELD(network_state, taken_address),

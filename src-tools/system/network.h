@@ -3,7 +3,7 @@
 
 /* How IP reaches the peers. The RDMA core resolves a GID that way too. */
 
-#include "system/bus.h"
+#include "system/cluster.h"
 #include "system/device.h"
 
 /* The default TCP port of ping and bench, and the one that the firewall check tries. */
@@ -23,21 +23,23 @@ struct peer_route {
 
 /**
  * struct network_state - routes and addresses
+ * @cluster: The hosts that there are to reach.
  * @has_routes: The kernel could be asked, or another root has a table of routes.
  * @route_count: Entries in @routes.
- * @routes: One route for each connected peer.
+ * @routes: One route for each connected peer, and for any that has our address.
  * @taken_address: Our address on another interface, or a peer's address on this host, or "".
  * @taken_by: The interface that has @taken_address.
  */
 struct network_state {
+	struct cluster_state cluster;
 	bool has_routes;
 	size_t route_count;
-	struct peer_route routes[MAX_CABLES];
+	struct peer_route routes[MAX_HOSTS];
 	char taken_address[TEXT_SIZE];
 	char taken_by[TEXT_SIZE];
 };
 
 extern const struct field network_fields[];
 
-void network_read(const char *root, const struct device_state *device, const struct bus_state *bus,
+void network_read(const char *root, const struct device_state *device,
 		  struct network_state *network);

@@ -35,3 +35,11 @@ void sysfs_driver(char driver[TEXT_SIZE], const char *root, const char *device)
 	if (!root_resolve(root, PATH("%s/driver", device), target))
 		text_append(driver, TEXT_SIZE, "%s", basename(target));
 }
+
+int sysfs_choice(const char *word, const char *const *names)
+{
+	for (int i = 0; names[i]; i++)
+		if (!strcmp(word, names[i]))
+			return i;
+	return 0;
+}

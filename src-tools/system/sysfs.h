@@ -15,3 +15,6 @@ uint64_t sysfs_number(const char *root, const char *directory, const char *name)
 
 /* The name of the driver that is bound to a device. */
 void sysfs_driver(char driver[TEXT_SIZE], const char *root, const char *device);
+
+/* The index of @word in @names, which end with NULL, or 0 if it is not there. */
+int sysfs_choice(const char *word, const char *const *names);

@@ -12,6 +12,7 @@ import pytest
 
 from tests.lab.usb4lab import CHECKOUT, cache
 from tests.support.product import MODULE, VERSION
+from tests.tools.clusters import address, cluster, host_id, line, ring
 from tests.tools.command import doctor, run
 from tests.tools.efi_fixture import signature_lists
 from tests.tools.tree import (ADDRESS, BUILD_LOG, BUS, CABLE, CERTIFICATE, CORES, DRIVER_FILE,
@@ -207,6 +208,8 @@ CASES = [
      "profile=linux_perf, start_rings=1", "sudo usb4-rdma setup --config-only"),
     ("module.options", "warn", {"proc/cmdline": "thunderbolt-ibverbs.profile=x"}, "profile=x",
      f"Take {MODULE}.profile=x off"),
+    *[("module.options", "fail", {CONF: f"options {MODULE} {option}\n", **UNLOADED}, option,
+       "sudo sed") for option in ("forwarding=maybe", "max_pollers=many")],
     ("module.options", "fail", {CONF: f"options {MODULE} exclusive=maybe\n", **UNLOADED},
      "exclusive=maybe", "sudo sed"),
     ("module.loaded", "fail", UNLOADED, "is not loaded", "sudo usb4-rdma setup"),
@@ -312,6 +315,21 @@ CASES = [
     ("net.conflict", "fail", {f"{SERVICE}/usb4_rdma/peer_ipv4": ADDRESS}, ADDRESS, "machine-id"),
     ("net.route", "fail", {"proc/net/route": ROUTES}, "routed through eth0",
      f"sudo ip route replace 169.254.30.40 dev usb4rdma0 src {ADDRESS}"),
+    ("net.route", "fail", cluster(ring(4), ipv4={2: "169.254.7.7"}), "through eth0",
+     "sudo ip route replace 169.254.7.7"),
+    ("net.conflict", "fail", cluster(ring(4), state={2: "duplicate-address"}, ipv4={2: ADDRESS}),
+     "gives it our address", "sudo tee /etc/machine-id"),
+    ("cluster.identity", "fail", cluster(ring(4), state={2: "duplicate-id"}, ipv4={2: ADDRESS}),
+     "n2 has this host's machine id", "sudo tee /etc/machine-id"),
+    ("cluster.identity", "warn",
+     cluster(ring(4), state={2: "duplicate-address"}, ipv4={2: address(3)}),
+     "has the address of another host", "run on n2"),
+    ("cluster.size", "warn", cluster(line(33), state={32: "too-many"}), "n32", "until 32"),
+    ("cluster.reach", "warn", cluster(line(4), state={3: "no-route"}, forwarding={2: "0"}),
+     "forwarding off", "on n2: echo 1 | sudo tee /sys/module/thunderbolt_ibverbs/parameters/"),
+    ("cluster.reach", "fail", cluster(line(2), state={1: "of-a-later-driver"}), "connecting", "n1"),
+    ("cluster.cables", "warn", cluster(line(3), cables={2: f"{host_id(1)} 10 2 2\n"}),
+     "between n2 and n1: slow", "On n2"),
     ("limits.memlock", "warn", {LIMITS: None}, "nothing in /etc/security", "setup --config-only"),
     ("limits.memlock", "warn", {LIMITS: None, "var/lib/usb4-rdma/limits-written": ""},
      "nothing in /etc/security", "sudo rm /var/lib/usb4-rdma/limits-written && "),
@@ -343,7 +361,7 @@ def test_fault(tree, tmp_path, name, status, fault, evidence, fix):
 
 
 def test_every_check_is_provoked_and_in_the_manual():
-    names = [line.split()[0] for line in run("doctor", "--list").stdout.splitlines()]
+    names = [row.split()[0] for row in run("doctor", "--list").stdout.splitlines()]
     assert set(names) == {case[0] for case in CASES} | IN_GUESTS_ONLY | NEVER_WRONG
     manual = (CHECKOUT / "docs/troubleshooting.md").read_text()
     assert re.findall(r"^\| `(\w+\.\w+)` \|", manual.split("## By id")[1].split("\n## ")[0],

@@ -109,6 +109,8 @@ def test_colour_on_a_terminal(tree, variables, has_colour):
     "doctor --root / --bundle b", "doctor --fix --root /", "doctor --fix --json", "doctor --yes",
     "status now", "status --wait", "status --wait -1", "status --wait 1.5", "bundle now",
     "bundle -o", "ping a b", "ping --listen a", "ping --port 65536",
+    "status --peers 2", "status --wait 0 --peers 0", "status --wait 0 --peers 32", "hosts a",
+    "hosts --format csv", "hosts --format mpi --json", "ip a b",
     "bench --runs 0", "bench --runs 100", "bench --listen a", "bench --device",
 ])
 def test_wrong_usage_exits_2(arguments):

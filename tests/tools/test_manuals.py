@@ -13,7 +13,7 @@ from tests.lab.usb4lab import CHECKOUT
 from tests.tools.command import run
 
 COMPLETION = CHECKOUT / "src-tools/completion"
-VERBS = ["setup", "status", "doctor", "ping", "bench", "bundle", "provider"]
+VERBS = ["setup", "status", "hosts", "ip", "doctor", "ping", "bench", "bundle", "provider"]
 
 
 def options_in(text):

@@ -119,6 +119,10 @@ static void filter_facts(struct filter *filter, struct facts *facts)
 	allow_source_hash(&facts->module.file.build);
 	for (size_t i = 0; i < facts->bus.cable_count; i++)
 		mark_fact(facts->bus.cables[i].peer_name, MARK_HOST);
+	for (size_t i = 0; i < facts->network.cluster.host_count; i++) {
+		mark_fact(facts->network.cluster.hosts[i].name, MARK_HOST);
+		mark_fact(facts->network.cluster.hosts[i].label, MARK_HOST);
+	}
 	fields_each_text(facts_fields, facts, filter_fact, filter);
 }
 

@@ -4,9 +4,9 @@
 
 #include "cmd/status/status.h"
 #include "system/cable_text.h"
+#include "system/cluster_text.h"
 
 #define SCHEMA 1
-#define RPC_PORT 50052
 
 struct rates {
 	double tx_bits;
@@ -104,6 +104,14 @@ static bool heads_group(const struct bus_state *bus, const struct cable_state *c
 	return cable->state != CABLE_CONNECTED || bus_is_first_cable_to_peer(bus, cable);
 }
 
+static const char *peer_label(const struct cluster_state *cluster, const struct cable_state *cable)
+{
+	FOR_EACH_HOST(host, cluster)
+		if (host->hops == 1 && !strcmp(host->guid, cable->peer_guid))
+			return host->label;
+	return cable_peer(cable);
+}
+
 static void print_peers(const struct snapshot *now, const struct snapshot *earlier)
 {
 	const struct cable_state *end = now->bus.cables + now->bus.cable_count;
@@ -113,7 +121,7 @@ static void print_peers(const struct snapshot *now, const struct snapshot *earli
 	for (const struct cable_state *first = now->bus.cables; first < end; first++) {
 		if (!heads_group(&now->bus, first))
 			continue;
-		printf("Peer     %s, %s\n", cable_peer(first),
+		printf("Peer     %s, %s\n", peer_label(&now->cluster, first),
 		       first->state == CABLE_CONNECTED ? first->peer_ipv4 :
 							 "not connected; see: usb4-rdma doctor");
 		for (const struct cable_state *cable = first; cable < end; cable++)
@@ -125,19 +133,16 @@ static void print_peers(const struct snapshot *now, const struct snapshot *earli
 static void print_settings(const struct snapshot *now)
 {
 	const struct settings settings = make_settings(&now->device);
-	const char *separator = "--rpc ";
 
-	printf("\nds4        %s\nllama.cpp  %s\n           server: -H %s -p %d", settings.ds4,
+	printf("\nds4        %s\nllama.cpp  %s\n           server: -H %s -p %d\n", settings.ds4,
 	       settings.llama, now->device.ipv4, RPC_PORT);
-	if (bus_find(&now->bus, CABLE_CONNECTED))
-		fputs("\n           client: ", stdout);
-	for (size_t i = 0; i < now->bus.cable_count; i++) {
-		if (!bus_is_first_cable_to_peer(&now->bus, &now->bus.cables[i]))
-			continue;
-		printf("%s%s:%d", separator, now->bus.cables[i].peer_ipv4, RPC_PORT);
-		separator = ",";
+	if (cluster_find(&now->cluster, HOST_CONNECTED)) {
+		fputs("           client: --rpc ", stdout);
+		cluster_print_rpc_list(&now->cluster);
 	}
-	printf("\nNCCL/RCCL  %s\n", settings.nccl);
+	printf("NCCL/RCCL  %s\n", settings.nccl);
+	if (now->cluster.host_count > 2)
+		puts("Open MPI   usb4-rdma hosts --format mpi >hostfile");
 }
 
 void status_print(const struct snapshot *now, const struct snapshot *earlier)
@@ -156,6 +161,7 @@ void status_print(const struct snapshot *now, const struct snapshot *earlier)
 	else
 		puts("Address  none; see: usb4-rdma doctor");
 	print_peers(now, earlier);
+	status_print_cabling(&now->cluster);
 	users_format(&now->users, users);
 	printf("Used by  %s%s\n", *users ? users : "nothing",
 	       now->users.is_complete ? "" : "; only root sees other users' processes");
@@ -223,11 +229,15 @@ void status_print_json(const struct snapshot *now, const struct snapshot *earlie
 							TEXT_FIELD(settings, llama),
 							TEXT_FIELD(settings, nccl),
 							{ 0 } };
+	static const struct field hosts_fields[] = {
+		ARRAY_FIELD(cluster_state, hosts, host_count, cluster_host_fields), { 0 }
+	};
 	const struct settings settings = make_settings(&now->device);
 	struct json_object *document = json_document(SCHEMA);
 
 	add_object(document, "device", device_fields, *now->device.name ? &now->device : NULL);
 	add_peers(json_add_array(document, "peers"), now, earlier);
+	fields_to_json(hosts_fields, &now->cluster, document);
 	fields_to_json(users_fields, &now->users, document);
 	add_object(document, "settings", settings_fields, now->device.gid_index ? &settings : NULL);
 	json_print(stdout, document, on_one_line);

@@ -15,45 +15,67 @@
 
 static const struct usage usage = {
 	.about =
-		"Shows the device, each peer with its cables and their traffic, the programs that use "
-		"the device, and the settings that common programs need."
+		"Shows the device, each peer with its cables and their traffic, the cluster's hosts "
+		"and cabling, the programs that use the device, and the settings that common programs need."
 		"\vExits with 1 if there is no device or the wait timed out, and 2 on wrong usage.",
 };
 
-static void take_snapshot(struct snapshot *snapshot)
+static void take_snapshot(const char *root, struct snapshot *snapshot)
 {
-	device_read("", &snapshot->device);
-	users_read(&snapshot->device, &snapshot->users);
-	bus_read("", &snapshot->bus);
+	device_read(root, &snapshot->device);
+	if (*root)
+		snapshot->users = (struct users_state){ .is_complete = true };
+	else
+		users_read(&snapshot->device, &snapshot->users);
+	bus_read(root, &snapshot->bus);
+	cluster_read(root, &snapshot->cluster);
 	snapshot->seconds = monotonic_seconds();
 }
 
-/* udev adds the route a moment after the driver has connected. */
-static bool has_reachable_peer(void)
+static bool has_working_rail(const struct cluster_host *host)
 {
-	struct network_state network;
-	struct device_state device;
-	struct bus_state bus;
-
-	device_read("", &device);
-	bus_read("", &bus);
-	network_read("", &device, &bus, &network);
-	for (size_t i = 0; device.port_active && device.gid_index && i < bus.cable_count; i++)
-		for (size_t j = 0; j < network.route_count; j++)
-			if (cable_working_rails(&bus.cables[i]) &&
-			    !strcmp(network.routes[j].peer, bus.cables[i].peer_ipv4) &&
-			    !strcmp(network.routes[j].interface, device.interface))
-				return true;
+	for (size_t i = 0; i < host->cable_count; i++)
+		if (host->cables[i].rails)
+			return true;
 	return false;
 }
 
-static bool wait_for_peer(long seconds)
+static bool is_routed(const struct network_state *network, const struct device_state *device,
+		      const struct cluster_host *host)
+{
+	for (size_t i = 0; i < network->route_count; i++)
+		if (!strcmp(network->routes[i].peer, host->ipv4))
+			return !strcmp(network->routes[i].interface, device->interface);
+	return false;
+}
+
+/* udev adds the route a moment after the driver has connected. */
+static long count_reachable_peers(const char *root)
+{
+	struct network_state network;
+	struct device_state device;
+	long count = 0;
+
+	device_read(root, &device);
+	if (!device.port_active || !device.gid_index)
+		return 0;
+	network_read(root, &device, &network);
+	FOR_EACH_HOST(host, &network.cluster)
+		count += host->state == HOST_CONNECTED && has_working_rail(host) &&
+			 is_routed(&network, &device, host);
+	return count;
+}
+
+static bool wait_for_peers(const char *root, long seconds, long peers)
 {
 	struct deadline deadline = deadline_in((double)seconds);
+	long count;
 
-	while (!has_reachable_peer()) {
+	while ((count = count_reachable_peers(root)) < peers) {
 		if (!deadline_pause(deadline)) {
-			warnx("no peer can be reached after %ld s; see: usb4-rdma doctor", seconds);
+			warnx("%s can be reached after %ld s; see: usb4-rdma doctor",
+			      count ? TEXT("only %ld of %ld peers", count, peers) : "no peer",
+			      seconds);
 			return false;
 		}
 	}
@@ -61,15 +83,15 @@ static bool wait_for_peer(long seconds)
 }
 
 /* Returns when its output is closed. */
-static void watch(bool as_json)
+static void watch(const char *root, bool as_json)
 {
 	struct snapshot now, earlier;
 
-	take_snapshot(&now);
+	take_snapshot(root, &now);
 	while (!ferror(stdout)) {
 		earlier = now;
 		sleep(1);
-		take_snapshot(&now);
+		take_snapshot(root, &now);
 		if (as_json) {
 			status_print_json(&now, &earlier, true);
 		} else {
@@ -83,23 +105,31 @@ int status_main(int argc, char **argv)
 {
 	bool as_json = false, watches = false, has_timed_out;
 	struct snapshot snapshot;
-	long seconds = NO_WAIT;
+	long seconds = NO_WAIT, peers = 0;
+	const char *directory = NULL;
+	char root[PATH_MAX];
 	const struct verb_option options[] = {
 		{ "json", NULL, "Print JSON; with --watch, one line each time", .flag = &as_json },
 		{ "watch", NULL, "Show the rates each second, until it is interrupted",
 		  .flag = &watches },
 		{ "wait", "SECONDS", "First wait so long for a peer that programs can reach",
 		  .number = &seconds, .most = INT_MAX },
+		{ "peers", "N", "With --wait, wait for N other hosts (1)", .number = &peers,
+		  .least = 1, .most = MAX_CONNECTED_HOSTS - 1 },
+		{ "root", "DIR", "Read the system in DIR", .text = &directory },
 		{ 0 },
 	};
 
 	parse_options(argc, argv, &usage, options);
-	has_timed_out = seconds != NO_WAIT && !wait_for_peer(seconds);
+	if (peers && seconds == NO_WAIT)
+		usage_error("--peers needs --wait");
+	root_choose(root, directory);
+	has_timed_out = seconds != NO_WAIT && !wait_for_peers(root, seconds, peers ?: 1);
 	if (watches && !has_timed_out) {
-		watch(as_json);
+		watch(root, as_json);
 		return EXIT_FAILURE;
 	}
-	take_snapshot(&snapshot);
+	take_snapshot(root, &snapshot);
 	if (as_json)
 		status_print_json(&snapshot, NULL, false);
 	else

@@ -9,6 +9,7 @@ struct snapshot {
 	double seconds;
 	struct device_state device;
 	struct bus_state bus;
+	struct cluster_state cluster;
 	struct users_state users;
 };
 
@@ -16,3 +17,6 @@ struct snapshot {
 void status_print(const struct snapshot *now, const struct snapshot *earlier);
 void status_print_json(const struct snapshot *now, const struct snapshot *earlier,
 		       bool on_one_line);
+
+/* Prints nothing where the lines about the peers say it all. */
+void status_print_cabling(const struct cluster_state *cluster);
