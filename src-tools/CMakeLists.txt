@@ -72,6 +72,7 @@ add_library(command STATIC
   rdma/probe.c
   rdma/rendezvous.c
   rdma/session.c
+  rdma/targets.c
   facts/facts.c
   checks/cluster.c
   checks/device.c

@@ -157,7 +157,11 @@ static void check_firewall(const struct facts *facts, struct finding *finding)
 	} else if (firewall->blocker == FIREWALL_UNKNOWN) {
 		say_needs_root(finding, "the firewall's rules");
 	} else if (firewall->blocker == FIREWALL_UNCLEAR) {
-		say_unknown(finding, "the firewall's rules leave it open; try: usb4-rdma ping");
+		say_unknown(
+			finding,
+			TEXT("the firewall's rules leave it open; try 'usb4-rdma ping --listen' here, "
+			     "and 'usb4-rdma ping --port %d' on a peer",
+			     RENDEZVOUS_PORT));
 	} else if (firewall->blocker == FIREWALL_NONE) {
 		say(finding, STATUS_OK, "no firewall shuts a peer out of %s",
 		    facts->device.interface);

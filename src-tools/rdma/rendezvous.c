@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <arpa/inet.h>
-#include <err.h>
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -9,8 +8,7 @@
 #include <unistd.h>
 
 #include "rdma/rendezvous.h"
-#include "system/bus.h"
-#include "system/route.h"
+#include "rdma/targets.h"
 #include "util/options.h"
 #include "util/report.h"
 
@@ -36,25 +34,6 @@ static int open_socket(const struct device_state *device)
 	return -1;
 }
 
-/*
- * Fails unless ordinary programs are routed to @address through our interface. Our own sockets are
- * bound to it, and would get through regardless.
- */
-static int check_route(const struct device_state *device, const char *address)
-{
-	struct route route;
-
-	if (!route_get(address, &route))
-		return report_failure("cannot ask for the route to %s: %s", address,
-				      strerror(errno));
-	if (route.is_local || !strcmp(route.interface, device->interface))
-		return 0;
-	return report_failure("programs cannot reach %s: it is routed through %s, not %s.\n"
-			      "Run this here: sudo usb4-rdma doctor",
-			      address, *route.interface ? route.interface : "nothing",
-			      device->interface);
-}
-
 static int serve_clients(const struct rendezvous *rendezvous, const struct service *service,
 			 const struct device_state *device)
 {
@@ -68,8 +47,8 @@ static int serve_clients(const struct rendezvous *rendezvous, const struct servi
 	if (bind(listener, (const struct sockaddr *)&any, sizeof(any)) || listen(listener, 8))
 		return report_failure("cannot listen on port %ld: %s", rendezvous->port,
 				      strerror(errno));
-	printf("Listening on %s, port %ld, until interrupted.\nOn the other host, run: usb4-rdma %s %s\n",
-	       device->interface, rendezvous->port, service->verb, device->ipv4);
+	printf("Listening on %s, port %ld, until interrupted.\nOn the other host, run: usb4-rdma %s --port %ld %s\n",
+	       device->interface, rendezvous->port, service->verb, rendezvous->port, device->ipv4);
 	for (;;) {
 		struct sockaddr_in client = { 0 };
 		socklen_t size = sizeof(client);
@@ -83,7 +62,8 @@ static int serve_clients(const struct rendezvous *rendezvous, const struct servi
 		if (fd < 0)
 			return report_failure("cannot accept: %s", strerror(errno));
 		inet_ntop(AF_INET, &client.sin_addr, address, sizeof(address));
-		if (!check_route(device, address) && !session_open(&session, service, device, fd))
+		if (!target_check_route(device, address) &&
+		    !session_open(&session, service, device, fd))
 			service->serve(&session, address);
 	}
 }
@@ -95,7 +75,7 @@ static int run_client(const struct rendezvous *rendezvous, const struct service 
 	AUTO(close) const int fd = open_socket(device);
 	AUTO(session) struct session session = { 0 };
 
-	if (fd < 0 || check_route(device, address))
+	if (fd < 0)
 		return -1;
 	inet_pton(AF_INET, address, &peer.sin_addr);
 	if (!connect(fd, (const struct sockaddr *)&peer, sizeof(peer)))
@@ -112,32 +92,17 @@ static int run_client(const struct rendezvous *rendezvous, const struct service 
 static int run_clients(const struct rendezvous *rendezvous, const struct service *service,
 		       const struct device_state *device)
 {
-	const char *wanted = rendezvous->peer;
-	struct in_addr address;
-	bool has_found = false;
-	struct bus_state bus;
+	struct cluster_state targets;
 	int result = 0;
 
-	if (wanted && inet_pton(AF_INET, wanted, &address) > 0) {
+	cluster_read("", &targets);
+	targets_choose(&targets, rendezvous->peer, true);
+	FOR_EACH_HOST(host, &targets) {
 		if (!rendezvous->is_quiet)
-			printf("%s:\n", wanted);
-		return run_client(rendezvous, service, device, wanted);
+			target_print_heading(host);
+		result |= target_check(device, host) ?:
+				  run_client(rendezvous, service, device, host->ipv4);
 	}
-	bus_read("", &bus);
-	for (const struct cable_state *cable = bus.cables; cable < bus.cables + bus.cable_count;
-	     cable++) {
-		if (!bus_is_first_cable_to_peer(&bus, cable) ||
-		    (wanted && strcasecmp(wanted, cable->peer_name) != 0))
-			continue;
-		has_found = true;
-		if (!rendezvous->is_quiet)
-			printf("%s (%s):\n", cable_peer(cable), cable->peer_ipv4);
-		result |= run_client(rendezvous, service, device, cable->peer_ipv4);
-	}
-	if (!has_found && wanted)
-		errx(EXIT_FAILURE, "no peer called %s is connected; see: usb4-rdma status", wanted);
-	if (!has_found)
-		errx(EXIT_FAILURE, "no peer is connected; see: usb4-rdma doctor");
 	return result;
 }
 
@@ -147,9 +112,7 @@ int rendezvous_run(const struct rendezvous *rendezvous, const struct service *se
 
 	if (rendezvous->listens && rendezvous->peer)
 		usage_error("unexpected argument '%s'", rendezvous->peer);
-	device_read("", &device);
-	if (!*device.interface || !device.gid_index)
-		errx(EXIT_FAILURE, "the device is not ready; see: usb4-rdma doctor");
+	device_read_ready(&device);
 	if (rendezvous->device) {
 		SET_TEXT(device.name, "%s", rendezvous->device);
 		device.gid_index = IPV4_GID_INDEX;

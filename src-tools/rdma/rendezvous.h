@@ -10,7 +10,7 @@
  * struct rendezvous - what the command line has asked for
  * @listens: Be the listener, until interrupted. Otherwise be the client.
  * @port: The TCP port.
- * @peer: The peer's name or address; NULL for each peer in turn.
+ * @peer: The peer's name or address; NULL for each neighbour in turn.
  * @device: An RDMA device to use in the place of ours, or NULL.
  * @is_quiet: The client prints no heading for each peer, as with --json.
  */

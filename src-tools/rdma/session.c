@@ -93,15 +93,21 @@ static int exchange_greetings(struct session *session, const struct service *ser
 	return endpoint_connect(endpoint, &gid, be32toh(theirs.qp_number));
 }
 
+int session_create(struct session *session, const struct device_state *device)
+{
+	*session = (struct session){ .device = device,
+				     .socket = -1,
+				     .memory = allocated(calloc(2, SESSION_BUFFER)) };
+	return endpoint_create(&session->endpoint, device, session->memory,
+			       (size_t)2 * SESSION_BUFFER);
+}
+
 int session_open(struct session *session, const struct service *service,
 		 const struct device_state *device, int socket)
 {
-	*session = (struct session){ .device = device,
-				     .socket = socket,
-				     .memory = allocated(calloc(2, SESSION_BUFFER)) };
-	if (endpoint_create(&session->endpoint, device, session->memory,
-			    (size_t)2 * SESSION_BUFFER))
+	if (session_create(session, device))
 		return -1;
+	session->socket = socket;
 	return exchange_greetings(session, service);
 }
 

@@ -40,7 +40,9 @@ struct service {
 	void *context;
 };
 
-/* @session is declared with AUTO(session). The caller still owns @socket. */
+/* @session is declared with AUTO(session). This makes its buffers and its QP, unconnected. */
+int session_create(struct session *session, const struct device_state *device);
+/* Creates @session, and connects it over @socket, which the caller still owns. */
 int session_open(struct session *session, const struct service *service,
 		 const struct device_state *device, int socket);
 void auto_session(const struct session *session);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""status, ping, bench, bundle and doctor on healthy hosts."""
+"""status, hosts, ip, ping, bench, bundle and doctor on healthy hosts."""
 
 import gzip
 import json
@@ -67,7 +67,17 @@ def test_status(lab):
         assert part in text
 
 
-def test_ping_moves_what_status_counts(lab, listener):
+def test_hosts_and_ip(lab):
+    a, b = lab.hosts
+    listing = a.run("usb4-rdma hosts", user="user").stdout
+    assert listing == b.run("usb4-rdma hosts").stdout
+    assert set(listing.splitlines()) == {f"{address(a)} a", f"{address(b)} b"}
+    assert a.run("usb4-rdma ip; usb4-rdma ip b").stdout.split() == [address(a), address(b)]
+    assert {host["name"]: (host["state"], host["hops"], len(host["cables"]))
+            for host in status(a)["hosts"]} == {"a": ("local", 0, 2), "b": ("connected", 1, 2)}
+
+
+def test_ping_moves_what_status_counts(lab):
     a, b = lab.hosts
     before = rails(status(b))
     output = b.run("usb4-rdma ping", user="user").stdout
@@ -78,19 +88,20 @@ def test_ping_moves_what_status_counts(lab, listener):
         payload = int(re.search(rf"{verb} +[\d.]+ Gb/s \((\d+) MiB", output)[1]) << 20
         counts = [new[counter] - old[counter] for old, new in zip(before, after)]
         assert min(counts) > 0 and payload < sum(counts) < 1.2 * payload
-    assert f"{address(b)}: its data has arrived intact" in listener.stdout
 
 
 def test_listener_is_on_our_interface_alone_and_outlives_a_stranger(lab, listener):
     a, b = lab.hosts
     assert "refused" in b.run(f"bash -c ': </dev/tcp/{a.address}/18520'", check=False).stderr
     b.run(f"bash -c 'exec 3<>/dev/tcp/{address(a)}/18520; printf %48s >&3; cat <&3'")
-    assert "intact" in b.run("usb4-rdma ping a").stdout
+    for arguments in ("", "a", "--port 18520 a"):
+        assert "intact" in b.run(f"usb4-rdma ping {arguments}").stdout
+    assert listener.stdout.count(f"{address(b)}: its data has arrived intact") == 1
     assert "is not usb4-rdma ping" in listener.stderr
 
 
 @pytest.mark.parametrize(("arguments", "complaint"), [
-    ("", "Run this there: usb4-rdma ping --listen"), ("c", "no peer called c")])
+    ("--port 18520", "Run this there: usb4-rdma ping --listen"), ("c", "no host is called 'c'")])
 def test_ping_without_a_partner(lab, arguments, complaint):
     done = lab.hosts[1].run(f"usb4-rdma ping {arguments}", check=False)
     assert done.returncode == 1 and complaint in done.stderr
@@ -101,7 +112,7 @@ def test_bench_reports_its_figures_and_their_setting(lab):
     listener = a.start("exec usb4-rdma bench --listen", user="user")
     try:
         a.wait_until("ss -ltn | grep -q :18520")
-        assert "is not usb4-rdma ping" in b.run("! usb4-rdma ping").stderr
+        assert "is not usb4-rdma ping" in b.run("! usb4-rdma ping --port 18520").stderr
         assert "No such device" in b.run("! usb4-rdma bench --device none").stderr
         with moved_by_rdma(a, b, at_least=3 << 20):
             output = b.run("usb4-rdma bench --runs 2 --json", user="user", timeout=180).stdout

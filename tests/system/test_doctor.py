@@ -149,7 +149,7 @@ def test_firewall_opens_no_more_than_is_needed(lab, closing, removal, knows_prog
         a.run(assert_cause(a, "net.firewall", "fail", option).fix, timeout=300)
         assert doctor(a, option).troubles() == {}
         assert admits(9999) != knows_program and not admits(9999, stranger)
-        b.run("usb4-rdma ping")
+        b.run("usb4-rdma ping --port 18520")
     finally:
         for listener in listeners:
             listener.kill()

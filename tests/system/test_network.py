@@ -126,7 +126,7 @@ def test_commands_see_the_real_route(lab, tunnel, fault):
     listener = a.start("exec usb4-rdma ping --listen")
     try:
         a.wait_until(listens(PING_PORT))
-        b.run("! usb4-rdma ping")
+        b.run(f"! usb4-rdma ping --port {PING_PORT}")
         a.run(finding.fix)
         assert doctor(a).troubles() == {}
         rping(lab)

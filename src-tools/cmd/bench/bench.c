@@ -11,7 +11,7 @@ static const struct usage usage = {
 	"[PEER]\n--listen",
 	"Measures bandwidth, latency, message rate and the patterns of ds4 and llama.cpp, with the "
 	"CPU use of both hosts, and records their kernels, IOMMU modes and cables. PEER is a name "
-	"or an address from 'usb4-rdma status'. Without one, it takes each in turn."
+	"or an address from 'usb4-rdma status'. Without one, it takes each neighbour in turn."
 	"\vExits with 0 on success, 1 on a failure, and 2 on wrong usage.",
 	.max_arguments = 1,
 };

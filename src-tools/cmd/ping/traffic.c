@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The client writes and reads the listener's buffer by RDMA. Then it has the listener check the
- * buffer too, since a fault in the WRITE could be reversed by the same fault in the READ.
+ * The client writes to the other side by RDMA, and reads it back. The other side checks the data
+ * too, since a fault in the WRITE could be reversed by the same fault in the READ. That side is the
+ * driver's echo QP, or a listener's buffer.
  */
+#include <arpa/inet.h>
 #include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cmd/ping/traffic.h"
+#include "usb4_rdma-abi.h"
 #include "util/deadline.h"
 #include "util/macros.h"
 #include "util/report.h"
@@ -15,7 +18,7 @@
 
 #define SMALL_SIZE 64
 #define ROUND_TRIPS 1000
-#define PHASE_SECONDS 1
+#define INTACT "  The data is intact on both sides."
 #define IN_FLIGHT 4
 
 /* No two words of a buffer are alike, so that a misplaced frame shows. */
@@ -50,11 +53,11 @@ static struct transfer transfer_of(const struct session *session, enum ibv_wr_op
 	};
 }
 
-/* A READ is a round trip that needs no help from the listener's program. */
-static int time_round_trips(const struct session *session)
+/* A READ is a round trip that needs no help from a program on the other side. */
+static int time_round_trips(const struct session *session, double seconds)
 {
 	const struct transfer read = transfer_of(session, IBV_WR_RDMA_READ, SMALL_SIZE);
-	struct deadline deadline = deadline_in(PHASE_SECONDS);
+	struct deadline deadline = deadline_in(seconds);
 	double times[ROUND_TRIPS];
 	size_t count = 0;
 
@@ -76,10 +79,11 @@ static int time_round_trips(const struct session *session)
 	return 0;
 }
 
-static int time_bulk(const struct session *session, enum ibv_wr_opcode opcode, const char *name)
+static int time_bulk(const struct session *session, enum ibv_wr_opcode opcode, const char *name,
+		     double seconds)
 {
 	const struct transfer transfer = transfer_of(session, opcode, SESSION_BUFFER);
-	struct deadline deadline = deadline_in(PHASE_SECONDS);
+	struct deadline deadline = deadline_in(seconds);
 	double start = monotonic_seconds();
 	unsigned int posted = 0, done = 0;
 
@@ -96,22 +100,48 @@ static int time_bulk(const struct session *session, enum ibv_wr_opcode opcode, c
 	return 0;
 }
 
+/* Sends what is in the session's first buffer, and reads it back into the second. */
+static int time_phases(const struct session *session, double seconds)
+{
+	if (time_bulk(session, IBV_WR_RDMA_WRITE, "WRITE", seconds) ||
+	    time_bulk(session, IBV_WR_RDMA_READ, "READ", seconds))
+		return -1;
+	if (memcmp(session->memory + SESSION_BUFFER, session->memory, SESSION_BUFFER) != 0)
+		return report_failure("what was read back is not what was written");
+	return time_round_trips(session, seconds);
+}
+
+/* The driver fails a WRITE of any other bytes than those that it gives to a READ. */
+int ping_driver(const struct device_state *device, const char *address, double seconds)
+{
+	AUTO(session) struct session session = { 0 };
+	union ibv_gid gid;
+
+	_Static_assert(SESSION_BUFFER <= USB4_RDMA_ECHO_MAX_MESSAGE, "the driver takes a buffer");
+	inet_pton(AF_INET6, TEXT("::ffff:%s", address), gid.raw);
+	if (session_create(&session, device) ||
+	    endpoint_connect(&session.endpoint, &gid, USB4_RDMA_ECHO_QPN))
+		return -1;
+	session.remote_key = USB4_RDMA_ECHO_RKEY;
+	for (size_t at = 0; at < SESSION_BUFFER; at++)
+		session.memory[at] = USB4_RDMA_ECHO_BYTE(at);
+	if (time_phases(&session, seconds))
+		return -1;
+	puts(INTACT);
+	return 0;
+}
+
 static int exercise(const struct session *session, UNUSED void *context)
 {
 	uint32_t seed = session->endpoint.mr->rkey, answer;
 
 	pattern_fill(session->memory, seed);
-	if (session_receive(session, &answer) || time_bulk(session, IBV_WR_RDMA_WRITE, "WRITE") ||
-	    time_bulk(session, IBV_WR_RDMA_READ, "READ"))
-		return -1;
-	if (!pattern_matches(session->memory + SESSION_BUFFER, seed))
-		return report_failure("what was read back is not what was written");
-	if (time_round_trips(session) || session_send(session, seed) ||
-	    session_receive(session, &answer))
+	if (session_receive(session, &answer) || time_phases(session, PHASE_SECONDS) ||
+	    session_send(session, seed) || session_receive(session, &answer))
 		return -1;
 	if (!answer)
 		return report_failure("the other side holds wrong data");
-	puts("  The data is intact on both sides.");
+	puts(INTACT);
 	return 0;
 }
 
