@@ -40,12 +40,16 @@ static struct u4r_device *create_device(struct device *parent)
 	err = u4r_netdev_create(dev);
 	if (err)
 		goto free_peers;
-	err = u4r_verbs_register(dev);
+	err = u4r_hosts_start(dev);
 	if (err)
 		goto destroy_netdev;
-	u4r_hosts_start(dev);
+	err = u4r_verbs_register(dev);
+	if (err)
+		goto stop_hosts;
 	return dev;
 
+stop_hosts:
+	u4r_hosts_stop(dev);
 destroy_netdev:
 	u4r_netdev_destroy(dev);
 free_peers:

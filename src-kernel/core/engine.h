@@ -133,6 +133,11 @@ static inline bool u4r_engine_expects_traffic(const struct u4r_engine *engine)
 	return engine->now < engine->pollers.poll_until;
 }
 
+static inline bool u4r_engine_has_job(const struct u4r_engine *engine)
+{
+	return engine->now < engine->pollers.job_until;
+}
+
 void u4r_engine_start(struct u4r_engine *engine, struct net_device *netdev);
 void u4r_engine_stop(struct u4r_engine *engine);
 void u4r_engine_wake(struct u4r_engine *engine);

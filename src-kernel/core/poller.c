@@ -53,8 +53,16 @@ MODULE_PARM_DESC(max_pollers, "Threads that may poll on idle CPUs while a job ru
 /* A program has sent or been sent a message. It last slept for one at @slept_at. */
 void u4r_pollers_expect_traffic(struct u4r_engine *engine, u64 slept_at)
 {
-	if (engine->now - slept_at >= LINGER_NS)
-		engine->pollers.poll_until = engine->now + LINGER_NS;
+	if (engine->now - slept_at < LINGER_NS)
+		return;
+	engine->pollers.poll_until = engine->now + LINGER_NS;
+	engine->pollers.job_until = engine->pollers.poll_until;
+}
+
+/* The same has happened on another host, whose frames pass through this one. */
+void u4r_pollers_expect_transit(struct u4r_engine *engine)
+{
+	engine->pollers.poll_until = engine->now + LINGER_NS;
 }
 
 static void set_next_pass(struct u4r_engine *engine, const struct u4r_pass *pass)

@@ -28,6 +28,7 @@ struct u4r_poller {
 /**
  * struct u4r_pollers - guarded by the engine lock
  * @poll_until: Until then a program is probably spinning for a message.
+ * @job_until: The same for the programs of this host alone.
  * @backlog_until: Until then the engine counts as short of CPUs.
  * @full_passes: How many in a row have used up their budget.
  * @awake: How many of @all are.
@@ -38,6 +39,7 @@ struct u4r_poller {
  */
 struct u4r_pollers {
 	u64 poll_until;
+	u64 job_until;
 	u64 backlog_until;
 	unsigned int full_passes;
 	unsigned int awake;
@@ -54,6 +56,7 @@ void u4r_pollers_help(struct u4r_engine *engine);
 
 /* These need the engine lock. */
 void u4r_pollers_expect_traffic(struct u4r_engine *engine, u64 slept_at);
+void u4r_pollers_expect_transit(struct u4r_engine *engine);
 struct u4r_poller *u4r_pollers_note_pass(struct u4r_engine *engine, struct u4r_pass *pass);
 
 #endif

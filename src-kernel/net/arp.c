@@ -29,10 +29,13 @@ static bool is_expected_back(const struct u4r_peer *peer)
 	return !peer->has_path;
 }
 
-static const struct u4r_peer *find_absent_peer(const struct u4r_device *dev, __be32 address)
+static const struct u4r_peer *find_absent_peer(struct u4r_device *dev, __be32 address)
 {
+	const struct u4r_peer *owner = u4r_peer_with_address(dev, address);
 	unsigned int i;
 
+	if (owner)
+		return is_expected_back(owner) ? owner : NULL;
 	for (i = 1; i < dev->peer_count; i++)
 		if (dev->peers[i]->identity.ipv4 == address && is_expected_back(dev->peers[i]))
 			return dev->peers[i];

@@ -2,6 +2,7 @@
 /* Runs the cluster's update, and shows what it has found: in sysfs, to udev and in the log. */
 #include <linux/ctype.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/mm.h>
 
 #include "../transport/cluster.h"
 #include "../transport/peer.h"
@@ -59,6 +60,7 @@ static const char too_many[] = "too-many";
 static struct u4r_device *started_device;
 static bool forwarding = true;
 
+static struct workqueue_struct *workqueue;
 static struct host_directory *directories[U4R_HOST_SLOTS];
 
 static const char *state_name(struct u4r_device *dev, const struct u4r_host *host)
@@ -246,14 +248,12 @@ static void report(struct host_directory *directory, const struct host_view *vie
 				     &view->identity.ipv4, U4R_MAX_HOSTS);
 }
 
-static void u4r_hosts_work(struct work_struct *work)
+static void update_directories(struct u4r_device *dev)
 {
-	struct u4r_device *dev = container_of(work, struct u4r_device, cluster_work.work);
 	u64 nonces[U4R_HOST_SLOTS];
 	struct host_view view;
 	unsigned int i;
 
-	u4r_cluster_update(dev);
 	u4r_engine_enter(&dev->engine);
 	memcpy(nonces, dev->cluster->nonces, sizeof(nonces));
 	u4r_engine_leave(&dev->engine);
@@ -276,9 +276,20 @@ static void u4r_hosts_work(struct work_struct *work)
 	}
 }
 
+/* Reclaim may be waiting for a disk on another host, and so for the next route to it. */
+static void u4r_hosts_work(struct work_struct *work)
+{
+	struct u4r_device *dev = container_of(work, struct u4r_device, cluster_work.work);
+	unsigned int flags = memalloc_noio_save();
+
+	u4r_cluster_update(dev);
+	update_directories(dev);
+	memalloc_noio_restore(flags);
+}
+
 void u4r_hosts_schedule_update(struct u4r_device *dev)
 {
-	schedule_delayed_work(&dev->cluster_work, msecs_to_jiffies(U4R_UPDATE_DELAY_MS));
+	queue_delayed_work(workqueue, &dev->cluster_work, msecs_to_jiffies(U4R_UPDATE_DELAY_MS));
 }
 
 static int u4r_set_forwarding(const char *text, const struct kernel_param *parameter)
@@ -299,13 +310,17 @@ module_param_cb(forwarding, &u4r_forwarding_ops, &forwarding, 0644);
 MODULE_PARM_DESC(forwarding, "Pass on the frames of other hosts (default: yes)");
 
 /* Before any cable is started. */
-void u4r_hosts_start(struct u4r_device *dev)
+int u4r_hosts_start(struct u4r_device *dev)
 {
+	workqueue = alloc_ordered_workqueue("usb4_rdma", WQ_MEM_RECLAIM);
+	if (!workqueue)
+		return -ENOMEM;
 	INIT_DELAYED_WORK(&dev->cluster_work, u4r_hosts_work);
 	kernel_param_lock(THIS_MODULE);
 	started_device = dev;
 	u4r_cluster_set_forwarding(dev, forwarding);
 	kernel_param_unlock(THIS_MODULE);
+	return 0;
 }
 
 void u4r_hosts_stop(struct u4r_device *dev)
@@ -317,6 +332,7 @@ void u4r_hosts_stop(struct u4r_device *dev)
 	kernel_param_unlock(THIS_MODULE);
 	u4r_cluster_stop(dev);
 	cancel_delayed_work_sync(&dev->cluster_work);
+	destroy_workqueue(workqueue);
 	for (i = 0; i < U4R_HOST_SLOTS; i++)
 		remove_directory(i);
 }

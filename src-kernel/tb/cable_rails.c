@@ -64,7 +64,7 @@ int u4r_cable_join_rails(struct u4r_cable *cable)
 	unsigned int i;
 
 	u4r_engine_lock(engine);
-	accepted = u4r_peer_accept_session(cable->peer, cable->remote.session);
+	accepted = u4r_peer_accept_cable(cable->peer, cable->remote.session);
 	for (i = 0; accepted && i < U4R_CABLE_RAILS; i++) {
 		const struct u4r_wire_handshake_rail *local = &cable->local.rails[i];
 		const struct u4r_wire_handshake_rail *remote = &cable->remote.rails[i];

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * An advert of a host that we can reach is believed only from the neighbours that lie towards it.
- * So no other host can change what we know of it, or draw its traffic away. What was turned down
- * for that is asked for again once the paths have changed.
+ * So while it stays in reach, no host off those paths can change what we know of it, or draw its
+ * traffic away. What was turned down for that is asked for again once the paths have changed.
  */
 #include <linux/utsname.h>
 
@@ -45,7 +45,7 @@ bool u4r_advert_describe(struct u4r_device *dev, struct u4r_wire_advert *advert)
 	return memcmp(advert, last, sizeof(*advert));
 }
 
-/* Only adverts of hosts that we can reach go further, so made-up and stale ones die out. */
+/* Only adverts of hosts that we can reach go further, so stale ones die out. */
 void u4r_adverts_spread(struct u4r_device *dev)
 {
 	struct u4r_cluster *cluster = dev->cluster;
@@ -88,12 +88,19 @@ void u4r_adverts_fill(struct u4r_peer *peer, struct u4r_records *records)
 	}
 }
 
+static void ask_again(struct u4r_device *dev)
+{
+	unsigned int i;
+
+	for (i = 1; i < dev->peer_count; i++)
+		dev->peers[i]->has_unheeded_adverts = true;
+}
+
 /* Returns NULL if every slot has a host that is there. */
 static struct u4r_host *take_slot(struct u4r_device *dev, u64 nonce)
 {
 	struct u4r_cluster *cluster = dev->cluster;
 	struct u4r_host *host, *oldest = NULL;
-	unsigned int i;
 
 	if (cluster->slots < U4R_HOST_SLOTS) {
 		oldest = &cluster->hosts[cluster->slots++];
@@ -103,8 +110,8 @@ static struct u4r_host *take_slot(struct u4r_device *dev, u64 nonce)
 			    (!oldest || host->heard_at < oldest->heard_at))
 				oldest = host;
 		/* We may yet need what is forgotten here. */
-		for (i = 1; oldest && i < dev->peer_count; i++)
-			dev->peers[i]->has_unheeded_adverts = true;
+		if (oldest)
+			ask_again(dev);
 	}
 	if (oldest) {
 		*oldest = (struct u4r_host){};
@@ -120,6 +127,20 @@ static bool is_upstream(const struct u4r_cluster *cluster, const struct u4r_host
 	       (peer->host && host->upstream & u4r_host_bit(cluster, peer->host));
 }
 
+static bool is_later(const struct u4r_wire_advert *advert, const struct u4r_wire_advert *other)
+{
+	return u4r_seq_before(le32_to_cpu(other->serial), le32_to_cpu(advert->serial));
+}
+
+/* Anyone can speak for a host that is out of reach, so its serial must not shut out the truth. */
+static bool replaces_advert(const struct u4r_host *host, const struct u4r_wire_advert *advert,
+			    bool is_own)
+{
+	if (!host->upstream)
+		return is_own || memcmp(advert, &host->advert, sizeof(*advert));
+	return is_own ? advert->serial != host->advert.serial : is_later(advert, &host->advert);
+}
+
 void u4r_advert_receive(struct u4r_peer *peer, const struct u4r_wire_advert *advert)
 {
 	struct u4r_cluster *cluster = peer->dev->cluster;
@@ -132,9 +153,7 @@ void u4r_advert_receive(struct u4r_peer *peer, const struct u4r_wire_advert *adv
 	/* The handshake has checked a neighbour's id, and its own word always holds. */
 	if (is_own && le64_to_cpu(advert->host_id) != peer->identity.host_id)
 		return;
-	if (host && (is_own ? advert->serial == host->advert.serial && host->upstream :
-			      !u4r_seq_before(le32_to_cpu(host->advert.serial),
-					      le32_to_cpu(advert->serial))))
+	if (host && !replaces_advert(host, advert, is_own))
 		return;
 	if (host && host->upstream && advert->host_id != host->advert.host_id && !is_own)
 		return;
@@ -144,6 +163,9 @@ void u4r_advert_receive(struct u4r_peer *peer, const struct u4r_wire_advert *adv
 		peer->has_unheeded_adverts = true;
 		return;
 	}
+	/* Whoever has sent the later one will not repeat it unasked. */
+	if (host->advert.nonce && !is_own && !is_later(advert, &host->advert))
+		ask_again(peer->dev);
 	host->advert = *advert;
 	host->heard_at = peer->dev->engine.now;
 	host->is_news = true;

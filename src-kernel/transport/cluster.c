@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The update, which follows every change of a cable or an advert. Only it changes routes and opens
- * tunnels, and it never runs twice at once.
+ * The update, which follows every change of a cable or an advert. Only it changes routes, and it
+ * never runs twice at once.
  */
 #include "cluster.h"
 #include "forward.h"
@@ -15,7 +15,7 @@ int u4r_cluster_init(struct u4r_device *dev)
 	if (!cluster)
 		return -ENOMEM;
 	cluster->forwards = true;
-	cluster->next_session = get_random_u32() | 1;
+	cluster->sessions = get_random_u32();
 	cluster->slots = 1;
 	cluster->nonces[0] = dev->nonce;
 	cluster->hosts[0].state = U4R_HOST_LOCAL;
@@ -90,6 +90,8 @@ static void match_neighbours(struct u4r_device *dev)
 		peer->host = host && host->hops == 1 ? host : NULL;
 		if (peer->host)
 			host->neighbour = peer;
+		else
+			u4r_forwarding_purge(&peer->forwarding);
 	}
 }
 
@@ -146,6 +148,9 @@ static void open_tunnels(struct u4r_device *dev, unsigned int admitted)
 	struct u4r_host *host;
 	unsigned int hops;
 
+	for (host = cluster->hosts + 1; host < cluster->hosts + cluster->slots; host++)
+		if (host->hops > 1 && host->state == U4R_HOST_ADMITTED && !host->routed_peer)
+			admit(dev, host, &admitted);
 	for (hops = 2; hops < cluster->slots; hops++)
 		for (host = cluster->hosts + 1; host < cluster->hosts + cluster->slots; host++)
 			if (host->hops == hops && !host->routed_peer)

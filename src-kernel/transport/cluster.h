@@ -2,7 +2,7 @@
 /*
  * What a host knows of all the others, and of the cables between them. Each host describes itself
  * in an advert, which its neighbours pass on (advert.c). From those, each works out the same
- * shortest paths (routes.c), and opens tunnels to the hosts that are not its neighbours (cluster.c).
+ * shortest paths (routes.c), and opens tunnels to those that are not its neighbours (cluster.c).
  *
  * A host is named by its nonce, so a reloaded driver is a new host, and so is a clone.
  */
@@ -56,7 +56,7 @@ struct u4r_host {
  * struct u4r_cluster - guarded by the engine lock
  * @forwards: What the administrator has set.
  * @is_stopped: No more updates are scheduled.
- * @next_session: Sessions count up, so that a peer can tell the later of two.
+ * @sessions: Counts up in the high half of each, so that a peer can tell the later of two.
  * @sweep_at: When a pass next looks at the peers without a cable that are not due.
  * @spares: Unused frames for tunnels.
  * @slots: How many of @hosts have ever been used.
@@ -66,7 +66,7 @@ struct u4r_host {
 struct u4r_cluster {
 	bool forwards;
 	bool is_stopped;
-	u32 next_session;
+	u32 sessions;
 	u64 sweep_at;
 	struct u4r_frames spares;
 	unsigned int slots;
@@ -84,7 +84,7 @@ static inline u64 u4r_host_bit(const struct u4r_cluster *cluster, const struct u
 	return BIT_ULL(host - cluster->hosts);
 }
 
-/* cluster.c. These take the engine lock, and the first three sleep. */
+/* cluster.c. Call these without the engine lock. The first three sleep. */
 int u4r_cluster_init(struct u4r_device *dev);
 void u4r_cluster_free(struct u4r_device *dev);
 void u4r_cluster_update(struct u4r_device *dev);

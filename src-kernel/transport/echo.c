@@ -87,7 +87,8 @@ void u4r_echo_fill(struct u4r_peer *peer, struct u4r_records *records)
 		wire->operand = cpu_to_le32(answer->sent);
 		memcpy(wire->payload, pattern_at(answer->position, answer->sent), payload);
 		answer->sent += payload;
-		if (answer->length && answer->sent == answer->length)
+		if (answer->message.record.type == U4R_WIRE_READ_DATA &&
+		    answer->sent == answer->length)
 			flags = U4R_WIRE_READ_DATA_LAST;
 		u4r_records_add(records, answer->message.record.type, flags,
 				sizeof(*wire) + payload);

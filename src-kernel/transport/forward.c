@@ -214,7 +214,7 @@ static void pass_on(struct u4r_peer *from, struct u4r_routed *routed)
 		u4r_tunnel_receive(sender->routed_peer, &routed->frame);
 	} else {
 		if (route->flags & U4R_WIRE_ROUTE_POLLED)
-			u4r_pollers_expect_traffic(&from->dev->engine, 0);
+			u4r_pollers_expect_transit(&from->dev->engine);
 		route->hops_left--;
 		u4r_routed_send(routed, from);
 	}

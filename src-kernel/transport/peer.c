@@ -10,6 +10,8 @@
 
 #define CONFLICT_INTERVAL (10 * HZ)
 
+#define GUESS_INTERVAL_NS NSEC_PER_SEC
+
 /* A path that fails again this soon has not ended its outage. */
 #define HOLD_DOWN_NS NSEC_PER_SEC
 
@@ -170,36 +172,65 @@ static void start_stream(struct u4r_peer *peer, u64 nonce)
 	peer->cut_off_at = dev->engine.now;
 	peer->outage_at = dev->engine.now;
 	peer->nonce = nonce;
-	peer->local_session = dev->cluster->next_session;
-	dev->cluster->next_session += 2;
+	peer->local_session = dev->cluster->sessions++ << 16 | get_random_u32() >> 16 | 1;
 	peer->remote_session = 0;
 	peer->offered_session = 0;
 	u4r_tunnels_reset(peer);
 }
 
+static bool is_known(struct u4r_device *dev, const u8 *mac)
+{
+	bool found;
+
+	u4r_engine_enter(&dev->engine);
+	found = u4r_peer_find(dev, mac);
+	u4r_engine_leave(&dev->engine);
+	return found;
+}
+
+static bool is_nonce_taken(const struct u4r_peer *claimant, u64 nonce)
+{
+	const struct u4r_device *dev = claimant->dev;
+	unsigned int i;
+
+	for (i = 1; i < dev->peer_count; i++)
+		if (dev->peers[i] != claimant && dev->peers[i]->nonce == nonce &&
+		    is_attached(dev->peers[i]))
+			return true;
+	return false;
+}
+
 /*
  * Fails with -EEXIST while a cable or a route leads to a different load of the module under
- * @host_id, which is either a clone or about to be noticed gone.
+ * @host_id, which is either a clone or about to be noticed gone. A known host takes no memory,
+ * since reclaim may be waiting to write to it.
  */
 static struct u4r_peer *attach(struct u4r_device *dev, u64 host_id, u64 nonce, bool is_routed)
 {
-	struct u4r_peer *peer, *spare = alloc_peer(dev, host_id);
+	struct u4r_peer *peer, *spare = NULL;
+	struct u4r_identity identity;
 	bool conflict = false;
 
-	if (!spare)
-		return ERR_PTR(-ENOMEM);
+	u4r_identity_init(&identity, host_id);
+	if (!is_known(dev, identity.mac)) {
+		spare = alloc_peer(dev, host_id);
+		if (!spare)
+			return ERR_PTR(-ENOMEM);
+	}
 	u4r_engine_lock(&dev->engine);
-	peer = u4r_peer_find(dev, spare->identity.mac);
+	/* Only a full table forgets a host. */
+	peer = u4r_peer_find(dev, identity.mac);
 	if (!peer && dev->peer_count < U4R_MAX_PEERS) {
 		swap(peer, spare);
 		add_peer(dev, peer);
 	} else if (!peer) {
-		peer = reuse_entry(dev, &spare->identity);
+		peer = reuse_entry(dev, &identity);
 	}
 
 	if (!peer) {
 		peer = ERR_PTR(-ENOSPC);
-	} else if (peer->loopback || peer->identity.host_id != host_id) {
+	} else if (peer->loopback || peer->identity.host_id != host_id ||
+		   is_nonce_taken(peer, nonce)) {
 		peer = ERR_PTR(-EEXIST);
 	} else if (is_attached(peer) && peer->nonce != nonce) {
 		conflict = note_nonce_conflict(peer);
@@ -353,8 +384,8 @@ void u4r_peer_lose_route(struct u4r_peer *peer)
 }
 
 /*
- * Rails may join only once this has returned true. A host changes its session under the same
- * nonce if it has talked to a clone of ours in between, or given our entry away.
+ * A host changes its session under the same nonce if it has talked to a clone of ours in between,
+ * or given our entry away.
  */
 bool u4r_peer_accept_session(struct u4r_peer *peer, u32 session)
 {
@@ -371,4 +402,24 @@ bool u4r_peer_accept_session(struct u4r_peer *peer, u32 session)
 	if (peer->is_routed)
 		u4r_tunnels_open(peer);
 	return true;
+}
+
+/*
+ * A cable's rails may join only once this has returned true. Every host knows a peer's id and
+ * nonce, but only those on the path to it know the session under which its tunnels answer.
+ */
+bool u4r_peer_accept_cable(struct u4r_peer *peer, u32 session)
+{
+	u64 now = peer->dev->engine.now;
+
+	if (u4r_stream_is_cabled(&peer->stream) || !peer->has_path)
+		return u4r_peer_accept_session(peer, session);
+	if (now < peer->next_guess_at)
+		return false;
+	if (session == peer->remote_session)
+		return true;
+	peer->next_guess_at = now + GUESS_INTERVAL_NS;
+	/* If the peer itself has changed its session, the tunnels fall silent. */
+	u4r_stream_probe_idle_rails(&peer->stream, now);
+	return false;
 }

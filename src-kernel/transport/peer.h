@@ -24,6 +24,7 @@ struct u4r_qp;
  * @local_session: Names our end of the stream.
  * @remote_session: Names its end, or is zero until that is known.
  * @offered_session: A later one that a tunnel has brought, or zero.
+ * @next_guess_at: A cable has named a wrong one, so none is heard before this.
  * @attached_at: When it was first heard of under @nonce.
  * @is_routed: Other hosts lead to it now.
  * @cables: Cables that lead to it now.
@@ -35,7 +36,7 @@ struct u4r_qp;
  * @restored_at: When the last outage ended.
  * @path_time: Runs only while @has_path. The timeouts of QPs are measured in it.
  * @path_time_at: When @path_time was last brought up to date.
- * @nonce_conflicts: How often another load of its module has turned up while it had cables.
+ * @nonce_conflicts: How often another load of its module has turned up while it was attached.
  * @next_conflict: The jiffy from which @nonce_conflicts counts again.
  * @is_neighbour: A rail on a cable answers.
  * @host: Its slot in the cluster, if it was a neighbour at the last update.
@@ -63,7 +64,7 @@ struct u4r_qp;
  * @is_behind: A budget's worth of its frames wait to be executed. Read under the poll lock.
  * @loopback: Only for this host, which needs no stream: the one frame's worth of records.
  * @stream: Outlives the cables, so that a replug loses nothing.
- * @tunnels: Its rails while it is not a neighbour.
+ * @tunnels: Its rails while @is_routed.
  * @echo: What it is owed for its pings.
  */
 struct u4r_peer {
@@ -74,6 +75,7 @@ struct u4r_peer {
 	u32 local_session;
 	u32 remote_session;
 	u32 offered_session;
+	u64 next_guess_at;
 	u64 attached_at;
 	bool is_routed;
 	unsigned int cables;
@@ -145,6 +147,7 @@ void u4r_peer_gain_rail(struct u4r_peer *peer);
 void u4r_peer_lose_rail(struct u4r_peer *peer);
 void u4r_peer_lose_route(struct u4r_peer *peer);
 bool u4r_peer_accept_session(struct u4r_peer *peer, u32 session);
+bool u4r_peer_accept_cable(struct u4r_peer *peer, u32 session);
 
 /* These need the engine lock held. */
 struct u4r_peer *u4r_peer_with_address(struct u4r_device *dev, __be32 address);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Shortest paths, by the number of cables. Each host picks only the next hop. While their views
- * differ a frame can go astray, until it runs out of hops.
+ * differ a frame can go astray. A host that does not expect it from that side drops it, and so
+ * does the one where it runs out of hops.
  */
 #include <linux/bitops.h>
 

@@ -2,8 +2,8 @@
 /*
  * A rail delivers in order or not at all, so a gap in its count is a loss. Every frame carries two
  * ACKs. The rail's returns its credits, and names the frames to retransmit. The stream's says how
- * far it has arrived without a gap, and opens the window. Both are absolute, so that the next frame makes
- * up for a lost one.
+ * far it has arrived without a gap, and opens the window. Both are absolute, so that the next frame
+ * makes up for a lost one.
  */
 #include <linux/prefetch.h>
 
@@ -164,9 +164,11 @@ void u4r_stream_rejoin(struct u4r_stream *stream, struct u4r_stream_rail *rail)
 	*link = rail;
 }
 
-/* Has no effect on a rail that answers and has nothing in flight. */
-void u4r_stream_probe_now(struct u4r_stream_rail *rail)
+/* One that still counts as answering keeps its timer, or it might never be found silent. */
+void u4r_stream_probe_silent_rail(struct u4r_stream_rail *rail)
 {
+	if (!rail->silent)
+		return;
 	rail->probe_wait = PROBE_FIRST_NS;
 	rail->probe_at = 0;
 }
@@ -437,7 +439,7 @@ static bool send_next(struct u4r_stream *stream, unsigned int *spare_rails, u64 
 			break;
 		if (rail_in_flight(rail))
 			return false;
-		/* ACKs alone have filled its ring, so it hangs, and no probe would find out. */
+		/* ACKs have filled its ring, or memory is out, and no probe would tell. */
 		abandon_rail(stream, rail);
 	}
 	if (stream->lost) {
@@ -466,8 +468,7 @@ static void send_ack(struct u4r_stream *stream, struct u4r_stream_rail *rail, u3
 	u4r_frame_put(frame);
 }
 
-/* If the whole host has stopped, its rails are found silent together, and not one after another. */
-static void probe_idle_rails(struct u4r_stream *stream, u64 now)
+void u4r_stream_probe_idle_rails(struct u4r_stream *stream, u64 now)
 {
 	struct u4r_stream_rail *rail;
 
@@ -486,7 +487,8 @@ static void probe_if_due(struct u4r_stream *stream, struct u4r_stream_rail *rail
 		return;
 	if (!rail->silent && rail->probe_wait >= PROBE_SILENT_NS) {
 		abandon_rail(stream, rail);
-		probe_idle_rails(stream, now);
+		/* If the whole host has stopped, its rails are then found silent together. */
+		u4r_stream_probe_idle_rails(stream, now);
 	}
 	rail->probe_wait = min(2 * rail->probe_wait, PROBE_LAST_NS);
 	rail->probe_at = now + rail->probe_wait;

@@ -107,7 +107,8 @@ void u4r_stream_reset(struct u4r_stream *stream);
 void u4r_stream_join(struct u4r_stream *stream, struct u4r_stream_rail *rail, u32 tag);
 void u4r_stream_rail_init(struct u4r_stream_rail *rail, u32 tag);
 void u4r_stream_rejoin(struct u4r_stream *stream, struct u4r_stream_rail *rail);
-void u4r_stream_probe_now(struct u4r_stream_rail *rail);
+void u4r_stream_probe_silent_rail(struct u4r_stream_rail *rail);
+void u4r_stream_probe_idle_rails(struct u4r_stream *stream, u64 now);
 void u4r_stream_leave(struct u4r_stream *stream, struct u4r_stream_rail *rail);
 void u4r_stream_receive(struct u4r_stream *stream, struct u4r_stream_rail *rail,
 			struct u4r_frame *frame, u32 size, u64 now);

@@ -60,7 +60,7 @@ void u4r_tunnels_probe_now(struct u4r_peer *peer)
 	unsigned int i;
 
 	for (i = 0; i < U4R_TUNNELS; i++)
-		u4r_stream_probe_now(&peer->tunnels[i].member);
+		u4r_stream_probe_silent_rail(&peer->tunnels[i].member);
 	peer->is_due = true;
 }
 
@@ -88,7 +88,7 @@ void u4r_tunnel_send(struct u4r_stream_rail *member, struct u4r_frame *frame, u3
 		.session = cpu_to_le32(peer->local_session),
 		.tunnel = tunnel - peer->tunnels,
 		.hops_left = U4R_WIRE_MAX_HOPS,
-		.flags = u4r_engine_expects_traffic(&peer->dev->engine) ? U4R_WIRE_ROUTE_POLLED : 0,
+		.flags = u4r_engine_has_job(&peer->dev->engine) ? U4R_WIRE_ROUTE_POLLED : 0,
 	};
 	routed->size = size;
 	routed->tunnel = tunnel;
@@ -111,7 +111,7 @@ void u4r_tunnel_receive(struct u4r_peer *peer, struct u4r_frame *frame)
 		u4r_cluster_changed(peer->dev);
 	}
 	if (!tunnel->is_open || !session || session != peer->remote_session ||
-	    peer->stream.received.count >= MAX_UNEXECUTED) {
+	    (frame->wire->length && peer->stream.received.count >= MAX_UNEXECUTED)) {
 		u4r_frame_put(frame);
 		return;
 	}

@@ -22,7 +22,7 @@ static struct shared {
 
 static struct usb4_rdma_qp qp;
 static struct usb4_rdma_cq cq;
-static int doorbells, doorbell_error, failures;
+static int doorbells, doorbell_error, helps, failures;
 
 static void check(bool passed, const char *condition, int line)
 {
@@ -43,6 +43,13 @@ int command_ring_doorbell(const struct ibv_qp *ibv_qp)
 int command_ring_srq_doorbell(const struct ibv_srq *srq __attribute__((unused)))
 {
 	return command_ring_doorbell(&qp.verbs.ibv);
+}
+
+int command_help(const struct ibv_cq *ibv_cq)
+{
+	CHECK(ibv_cq == &cq.ibv);
+	helps++;
+	return 0;
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name */
@@ -135,6 +142,18 @@ static void test_send_slots(void)
 	CHECK(wqe->flags == USB4_RDMA_SEND_INLINE && wqe->count == 5 &&
 	      !memcmp(wqe->sge, "abcde", 5));
 	CHECK(!wqe->imm_data && !wqe->remote_addr && !wqe->rkey);
+}
+
+static void test_only_an_empty_poll_helps_and_only_once(void)
+{
+	struct ibv_wc wc;
+
+	CHECK(cq_poll(&cq.ibv, 1, &wc) == 0 && helps == 0);
+	cq_memory.header.backlog = 1;
+	complete(1, 2);
+	CHECK(cq_poll(&cq.ibv, 1, &wc) == 1 && helps == 0);
+	CHECK(cq_poll(&cq.ibv, 1, &wc) == 0 && helps == 1);
+	CHECK(cq_poll(&cq.ibv, 1, &wc) == 0 && helps == 1);
 }
 
 static void test_one_doorbell_for_a_chain(void)
@@ -246,6 +265,7 @@ int main(void)
 		test_receives,
 		test_batches,
 		test_polling,
+		test_only_an_empty_poll_helps_and_only_once,
 		test_arming,
 		test_purge,
 	};

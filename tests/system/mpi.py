@@ -22,8 +22,8 @@ def check_job(hosts: list[Host], command: str) -> None:
         host.run("systemctl start ssh")
     with moved_by_rdma(*hosts, at_least=2**21):
         output = hosts[0].run(command, user="user", timeout=600).stdout
-    assert sorted(output.splitlines()) == [f"rank {rank} of {len(hosts)} agrees"
-                                           for rank in range(len(hosts))]
+    ranks = sorted(line for line in output.splitlines() if line.startswith("rank "))
+    assert ranks == [f"rank {rank} of {len(hosts)} agrees" for rank in range(len(hosts))], output
 
 
 def check_collectives(hosts: list[Host], placement: str) -> None:

@@ -1,24 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Real llama.cpp generates text on host a, with the model's layers on the other hosts."""
 
-import re
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from tests.lab.usb4lab import Lab
-from tests.support.product_hosts import INTERFACE, address, listens, moved_by_rdma, wait_connected
+from tests.support.product_hosts import address, wait_connected
 from tests.support.systems import Systems
 from tests.system import llama
+from tests.system.llama_runs import (REPEATABLE, REQUEST, RUN_SECONDS, TOKENS, generate_locally,
+                                     model_sent_by_rdma, server_on)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quiet_log")]
 
-TOKENS = 200
-REQUEST = {"MODEL": llama.MODEL, "PROMPT": "hello"}
-# So that each run prints that many tokens, the same ones, and nothing else.
-REPEATABLE = f"-n {TOKENS} --ignore-eos --seed 42 --no-display-prompt"
-RUN_SECONDS = 300
 OUTAGE_SECONDS = 5
 
 
@@ -34,42 +29,7 @@ def lab():
 
 @pytest.fixture(scope="module")
 def local_tokens(lab):
-    command = f"llama-completion -m {llama.MODEL} -p {REQUEST['PROMPT']} {REPEATABLE}"
-    tokens = llama.start(lab.hosts[0], command).wait(RUN_SECONDS).stdout.split()
-    # A model that repeated itself would give the same text from damaged tensors.
-    assert len(tokens) == TOKENS and len(set(tokens)) > TOKENS / 4, tokens
-    return tokens
-
-
-def ip_bytes(host):
-    counters = f"/sys/class/net/{{{INTERFACE},side}}/statistics/[rt]x_bytes"
-    return sum(map(int, host.run(f"bash -c 'cat {counters}'").stdout.split()))
-
-
-@contextmanager
-def server_on(host):
-    server = llama.start(host, llama.documented_command("The server", {"HERE": address(host)}))
-    try:
-        host.wait_until(listens(50052))
-        yield
-        assert re.search("^RDMA activated", server.stdout + server.stderr, re.MULTILINE)
-    except BaseException as error:
-        error.add_note(f"{host.name}: {server.stdout}{server.stderr}")
-        raise
-    finally:
-        host.run("pkill -x ggml-rpc-server", check=False)
-        server.wait(check=False)
-
-
-@contextmanager
-def model_sent_by_rdma(client, *servers):
-    """Each server gets at least half of an even share, and IP carries next to nothing."""
-    size = int(client.run(f"stat --format=%s {llama.ROOT}{llama.MODEL}").stdout)
-    before = ip_bytes(client)
-    with (moved_by_rdma(client, at_least=size),
-          moved_by_rdma(*servers, at_least=size // len(servers) // 2)):
-        yield
-    assert ip_bytes(client) - before < size / 100
+    return generate_locally(lab.hosts[0])
 
 
 def start_client(host, heading, **servers):

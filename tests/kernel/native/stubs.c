@@ -32,9 +32,10 @@ static void update_cluster(struct work_struct *work)
 	u4r_cluster_update(container_of(work, struct u4r_device, cluster_work.work));
 }
 
-void u4r_hosts_start(struct u4r_device *dev)
+int u4r_hosts_start(struct u4r_device *dev)
 {
 	INIT_DELAYED_WORK(&dev->cluster_work, update_cluster);
+	return 0;
 }
 
 void u4r_hosts_schedule_update(struct u4r_device *dev)

@@ -208,6 +208,99 @@ TEST(a_host_off_the_path_cannot_draw_traffic_or_pose_as_another)
 	assert_int_equal(network.nodes[1].flows[4].completed, 8);
 }
 
+static bool accepts_cable(struct u4r_peer *peer, u32 session)
+{
+	bool is_accepted;
+
+	u4r_engine_lock(&peer->dev->engine);
+	is_accepted = u4r_peer_accept_cable(peer, session);
+	u4r_engine_unlock(&peer->dev->engine);
+	return is_accepted;
+}
+
+TEST(a_cable_cannot_take_the_place_of_a_distant_host)
+{
+	struct u4r_peer *peer;
+
+	network_create_chain(3, false, 0);
+	flows_connect(0, 2);
+	peer = node_peer(0, 2);
+	assert_ptr_equal(u4r_peer_attach(node_device(0), 99, peer->nonce), ERR_PTR(-EEXIST));
+
+	assert_false(accepts_cable(peer, peer->remote_session + 2));
+	assert_false(accepts_cable(peer, peer->remote_session));
+	network.nodes[0].flows[2].wanted = 8;
+	network_run(2 * NSEC_PER_SEC);
+	assert_int_equal(network.nodes[0].flows[2].completed, 8);
+	assert_non_null(cable_add(0, 2)->rails[0]);
+}
+
+TEST(an_advert_forged_during_an_outage_does_not_outlast_it)
+{
+	struct u4r_wire_advert advert;
+
+	network_create_chain(4, false, 0);
+	cable_unplug(&network.cables[2]);
+	network_run(NSEC_PER_SEC);
+	advert = node_view(3, 3)->advert;
+	le32_add_cpu(&advert.serial, 1 << 30);
+	forge_advert(0, 1, &advert);
+	cable_plug(&network.cables[2]);
+	network_run(NSEC_PER_SEC);
+	assert_true(node_peer(1, 3)->has_path && node_peer(0, 3)->has_path);
+}
+
+/* In the ring 0-1-2-3-4, host 6 is a clone of 1, and nearer to 0 than 1 is the long way round. */
+TEST(a_pulled_cable_does_not_hand_a_neighbour_to_its_clone)
+{
+	struct cable *direct;
+
+	network_create(7, 0);
+	node_power_off(6);
+	node_power_on(6, node_device(1)->identity.host_id);
+	direct = cable_add(0, 1);
+	for (unsigned int i = 1; i < 5; i++)
+		cable_add(i, (i + 1) % 5);
+	cable_add(5, 6);
+	network_run(NSEC_PER_SEC);
+	cable_add(0, 5);
+	network_run(NSEC_PER_SEC);
+	assert_int_equal(node_view(0, 6)->state, U4R_HOST_DUPLICATE_ID);
+	cable_unplug(direct);
+	network_run(NSEC_PER_SEC);
+	assert_int_equal(node_peer(0, 1)->nonce, node_device(1)->nonce);
+	assert_true(node_peer(0, 1)->has_path);
+}
+
+TEST(frequent_updates_do_not_hide_a_tunnel_that_carries_nothing)
+{
+	network_create_chain(3, false, 0);
+	flows_connect(0, 2);
+	/* Host 1 has said that it forwards, and drops every frame. */
+	node_view(1, 1)->advert.flags = 0;
+	network.nodes[0].flows[2].wanted = 1;
+	for (unsigned int i = 0; i < 50; i++) {
+		u4r_cluster_update(node_device(0));
+		network_run(10 * NSEC_PER_MSEC);
+	}
+	assert_int_equal(node_view(0, 2)->hops, 2);
+	assert_false(node_peer(0, 2)->has_path);
+}
+
+TEST(a_transit_host_polls_for_a_job_and_does_not_pass_that_off_as_its_own)
+{
+	struct u4r_engine *transit;
+
+	network_create_chain(3, false, 0);
+	transit = &node_device(1)->engine;
+	flows_connect(0, 2);
+	network.nodes[0].flows[2].wanted = 4;
+	network_run(NSEC_PER_MSEC);
+	assert_true(u4r_engine_has_job(&node_device(0)->engine));
+	assert_true(u4r_engine_expects_traffic(transit));
+	assert_false(u4r_engine_has_job(transit));
+}
+
 TEST(a_frame_goes_no_further_than_its_hops)
 {
 	u64 before[5];
@@ -257,6 +350,11 @@ int main(void)
 		CLUSTER_TEST(a_clone_waits_until_the_host_with_its_id_has_gone),
 		CLUSTER_TEST(of_two_hosts_with_one_address_the_first_keeps_it),
 		CLUSTER_TEST(a_host_off_the_path_cannot_draw_traffic_or_pose_as_another),
+		CLUSTER_TEST(a_cable_cannot_take_the_place_of_a_distant_host),
+		CLUSTER_TEST(an_advert_forged_during_an_outage_does_not_outlast_it),
+		CLUSTER_TEST(a_pulled_cable_does_not_hand_a_neighbour_to_its_clone),
+		CLUSTER_TEST(frequent_updates_do_not_hide_a_tunnel_that_carries_nothing),
+		CLUSTER_TEST(a_transit_host_polls_for_a_job_and_does_not_pass_that_off_as_its_own),
 		CLUSTER_TEST(a_frame_goes_no_further_than_its_hops),
 		CLUSTER_TEST(made_up_hosts_push_out_none_that_is_there),
 	};

@@ -171,7 +171,10 @@ TEST(a_full_transmit_ring_only_delays)
 	/* Credits keep records from filling the ring, so ACKs have to go first. */
 	while (sim.a.rails[0].tx_ring.count < SIM_RING_FRAMES - U4R_WIRE_RAIL_CREDITS) {
 		sim.b.queued++;
-		sim_run(ACK_DELAY + 10 * SIM_TICK);
+		sim_run(10 * SIM_TICK);
+		/* At their own pace they would take so long that the peer gave the rail up. */
+		sim.a.stream.rails->ack_at = 0;
+		sim_run(SIM_TICK);
 	}
 	sim.a.queued = 500;
 	sim_run(10 * MS);

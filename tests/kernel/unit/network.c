@@ -71,7 +71,7 @@ static bool agree_on_sessions(struct u4r_peer *peers[2])
 
 	for (int i = 0; i < 2; i++) {
 		u4r_engine_lock(&peers[i]->dev->engine);
-		agreed &= u4r_peer_accept_session(peers[i], peers[!i]->local_session);
+		agreed &= u4r_peer_accept_cable(peers[i], peers[!i]->local_session);
 		u4r_engine_unlock(&peers[i]->dev->engine);
 	}
 	return agreed;
