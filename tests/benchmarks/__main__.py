@@ -35,9 +35,9 @@ NATIVE: dict[str, Callable[[int], Iterator[Row]]] = {
     "native": native, "doctor": bench_doctor, "dkms": bench_dkms, "installer": installer}
 
 
-def in_guests(part: str, kernel: str, runs: int) -> Iterator[Row]:
+def in_guests(part: str, kernel: str, cpus: int, runs: int) -> Iterator[Row]:
     measure, cables = IN_GUESTS[part]
-    with Lab(layer=installed_layer().name, kernel=kernel, cables=cables) as lab:
+    with Lab(layer=installed_layer().name, kernel=kernel, cables=cables, cpus=cpus) as lab:
         wait_connected(lab)
         yield from measure(lab, runs)
 
@@ -47,6 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench", description=__doc__,
                                      epilog="`tests/bench sim` runs the simulator instead.")
     parser.add_argument("--kernel", choices=("6.12", "7"), default="7")
+    parser.add_argument("--cpus", type=int, choices=(1, 2), default=1, help="of each guest")
     parser.add_argument("--runs", type=int, choices=range(1, 10), default=5, metavar="1-9")
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
     parser.add_argument("--json", type=Path, default=CHECKOUT / "build/bench.json", metavar="FILE",
@@ -58,11 +59,13 @@ def main() -> None:
     rows = []
     for part in arguments.only or parts:
         print(f"{part}: {'in emulated hosts' if part in IN_GUESTS else 'on this machine'}")
-        for row in NATIVE.get(part, partial(in_guests, part, arguments.kernel))(arguments.runs):
+        measure = NATIVE.get(part, partial(in_guests, part, arguments.kernel, arguments.cpus))
+        for row in measure(arguments.runs):
             print(row)
             rows.append({"part": part, **row.as_json()})
             arguments.json.write_text(json.dumps(
-                {"schema": SCHEMA, "kernel": arguments.kernel, "rows": rows}, indent=1) + "\n")
+                {"schema": SCHEMA, "kernel": arguments.kernel, "cpus": arguments.cpus,
+                 "rows": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

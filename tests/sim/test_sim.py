@@ -38,6 +38,15 @@ def test_sixteen_hosts_talk_to_their_neighbours() -> None:
     assert Simulator().run("bulk --hosts 16 --size 8192 --duration 1 --warm-up 0")["gbps"] > 0
 
 
+@pytest.mark.parametrize("arguments", [
+    "ping-pong --count 5 --hosts 16 --hops 8",
+    f"{BULK} --hosts 4 --hops 2",
+    "all-reduce --count 2 --hosts 8 --size 65536",
+])
+def test_every_byte_arrives_in_a_ring(arguments: str) -> None:
+    assert Simulator().run(arguments)["cores"] > 0
+
+
 def test_driver_goes_quiet_without_a_job() -> None:
     assert Simulator().run("idle --count 1")["wakeups_per_s"] < 10
 

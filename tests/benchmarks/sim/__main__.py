@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Runs the driver on simulated hosts with two cables. docs/simulator.md describes the model."""
+"""Runs the driver on simulated hosts. docs/simulator.md describes the model."""
 
 import argparse
 import sys
@@ -35,7 +35,8 @@ def main() -> None:
         print(tables.profile(simulator, arguments.profile))
     else:
         print(tables.calibration(simulator.scales), end="\n\n")
-        print(tables.driver(simulator))
+        print(tables.driver(simulator), end="\n\n")
+        print(tables.in_rings(simulator))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from tests.benchmarks.sim import rings
 from tests.benchmarks.sim.goals import Result, on_one_kernel, results
 from tests.lab.usb4lab import cache
 from tests.sim.calibration import POINTS, TOLERANCE
@@ -56,6 +57,13 @@ def driver(simulator: Simulator) -> str:
          number(new.published), goal(new), VERDICTS[new.is_met], f"{new.run['cores']:.2f}",
          f"{new.run['wakeups_per_s']:,.0f}")
         for new, old in pairs])
+
+
+def in_rings(simulator: Simulator) -> str:
+    return table([("In a ring", f"Linux {simulator.kernel}", "Limit", "Goal", "", "Cores")] + [
+        (f"{result.title}, {result.unit}", number(result.value), number(result.limit),
+         goal(result), VERDICTS[result.is_met], f"{result.run['cores']:.2f}")
+        for result in rings.results(simulator)])
 
 
 def sensitivity_row(base: Result, scaled: dict[str, Result]) -> tuple[str, ...]:
