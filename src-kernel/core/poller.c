@@ -27,7 +27,7 @@
 
 /* So many passes in a row call for another poller, if each has this much for each that is awake. */
 #define FRAMES_PER_POLLER 20
-#define FULL_PASSES 8
+#define FULL_PASSES 10
 
 /* Each pass has to fetch the engine's state from another CPU, and each frame holds up the next. */
 #define LONG_BUDGET 40
