@@ -8,11 +8,11 @@ void u4r_copy_now(void *memory, void *buffer, u32 length, u32 flags)
 		memcpy(memory, buffer, length);
 		if (flags & U4R_COPY_USER_PAGES)
 			u4r_flush_user_pages(memory, length);
-		/* Another CPU may go on with the message, and it cannot drain this one's buffers. */
+		/* Another CPU may go on with the message, and cannot drain this one's buffers. */
 		if (flags & U4R_COPY_WEAKLY_ORDERED)
 			wmb(); /* before the rest of the message, its completion and its ACK */
 	} else if (flags & U4R_COPY_WEAKLY_ORDERED) {
-		/* Streaming loads could pass that of the request, and only a full fence holds them. */
+		/* Only a full fence keeps streaming loads behind the load of the request. */
 		mb(); /* pairs with the program's fence before it posts */
 		u4r_memcpy_streaming(buffer, memory, length);
 	} else {

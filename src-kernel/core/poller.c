@@ -39,7 +39,7 @@
 /* A program that spins for a message has replied by then, if it does so at once. */
 #define REPLY_NS 800
 
-/* A poller that finds its CPU taken sleeps, to wake on another. The pause doubles while it fails. */
+/* A poller that finds its CPU taken sleeps, to wake on another. Each failure doubles the pause. */
 #define FIRST_PAUSE_US 50UL
 #define LAST_PAUSE_US 51200UL
 

@@ -17,7 +17,7 @@
 #define BATCH_FRAMES 8
 
 /* The rest is for frames that need no credit, and for buffers that a pass has yet to post. */
-static_assert(U4R_WIRE_RAIL_CREDITS <= U4R_RING_SIZE / 2);
+static_assert(2 * U4R_WIRE_RAIL_CREDITS <= U4R_RING_SIZE);
 
 static struct u4r_buffer *poll_ring(struct tb_ring *ring)
 {
@@ -52,7 +52,7 @@ static bool poll_one(struct u4r_rail *rail, struct u4r_pass *pass)
 	dma_rmb();
 	dma_sync_single_for_cpu(rail->rx_pool.dma_device, buffer->ring_frame.buffer_phy,
 				frame_size(buffer), DMA_FROM_DEVICE);
-	/* The controller's writes are in no cache, and the headers are read under the engine lock. */
+	/* The controller's writes are in no cache, and headers are read under the engine lock. */
 	u4r_frame_prefetch_headers(&buffer->frame);
 	u4r_frames_add(&pass->arrived, &buffer->frame);
 	return true;

@@ -283,7 +283,7 @@ void u4r_peer_count_silent_cable(struct u4r_peer *peer, int change)
 	u4r_engine_unlock(&peer->dev->engine);
 }
 
-/* Forgets the stream, unless something still leads to the host. If it returns, it gets a new one. */
+/* Forgets the stream, unless something still leads to the host. On its return it gets another. */
 void u4r_peer_give_up(struct u4r_peer *peer)
 {
 	u4r_engine_lock(&peer->dev->engine);

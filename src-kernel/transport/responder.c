@@ -283,7 +283,7 @@ static void finish_message(struct u4r_qp *qp, const struct u4r_wire_request *req
 	responder->offset = 0;
 	responder->ack_owed = false;
 	u4r_qp_note_traffic(qp);
-	/* A program that has been sending may send again at once, and an ACK would be in the way. */
+	/* A program that has been sending may send again at once, and an ACK would delay it. */
 	if (qp->dev->engine.watch.count && !responder->read_count)
 		u4r_pass_hold_acks(qp->dev->engine.pass);
 	u4r_peer_schedule(qp);

@@ -142,7 +142,7 @@ static void fill_responses(struct u4r_peer *peer, struct u4r_records *records)
 		peer->response_dropped = false;
 }
 
-/* The QP has sent all that it had in one turn. Its peer waits for an answer as much as for a request. */
+/* The QP has sent all that it had in one turn. An answer is awaited as much as a request. */
 static void note_short_turn(struct u4r_peer *peer, const struct u4r_qp *qp, bool has_requested)
 {
 	if (qp->ibqp.qp_num != peer->bulk_qpn && u4r_peer_has_bulk(peer) &&

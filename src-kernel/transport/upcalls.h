@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that transport/ calls in tb/ and net/. A test bed that provides these needs no Thunderbolt. */
+/* All that transport/ calls in tb/ and net/. A test bed with these needs no Thunderbolt. */
 #ifndef U4R_TRANSPORT_UPCALLS_H
 #define U4R_TRANSPORT_UPCALLS_H
 

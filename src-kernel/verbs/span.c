@@ -8,7 +8,7 @@
 /* The end of a long message that lands in ascending order, after all the rest. */
 #define ORDERED_TAIL 64U
 
-/* A stream stops at the end of a message until its copies are done, which only a long one is worth. */
+/* A stream stops at the end of a message until its copies are done, which pays only if it is long. */
 #define MIN_DEFERRED_MESSAGE (96U * 1024)
 
 enum copy_mode {

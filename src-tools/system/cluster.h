@@ -64,7 +64,7 @@ struct cluster_host {
 
 /**
  * struct cluster_state - all hosts, this one included
- * @is_from_driver: The driver lists the hosts. That of 0.4.0 does not, so they are our cables' ends.
+ * @is_from_driver: The driver lists the hosts. With that of 0.4.0 they are our cables' ends.
  * @host_count: Entries in @hosts; 0 without a device.
  * @hosts: In the order of topology_sort().
  */

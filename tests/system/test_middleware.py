@@ -18,7 +18,7 @@ from tests.system.storage import check_nvme_volume, check_storage, remove_nvme_t
 pytestmark = pytest.mark.slow
 
 GUEST = Path(__file__).parent / "guest"
-PACKAGES = f"libfabric-bin nfs-kernel-server nvme-cli python3-pyverbs qperf ucx-utils {mpi.PACKAGES}"
+PACKAGES = "libfabric-bin nfs-kernel-server nvme-cli python3-pyverbs qperf ucx-utils"
 UCX = f"UCX_NET_DEVICES={DEVICE}:1"
 MIB = 2**20
 
@@ -33,8 +33,8 @@ NOT_OFFERED = {
 def layer():
     with Systems() as systems:
         layer = systems.copy(installed_layer())
-        layer.run(f"{APT_INSTALL} {PACKAGES} && systemctl disable nfs-server ssh "
-                  "nvmf-autoconnect")
+        layer.run(f"{APT_INSTALL} {PACKAGES} {mpi.PACKAGES} && "
+                  "systemctl disable nfs-server ssh nvmf-autoconnect")
         layer.run(mpi.TRUST_EACH_OTHER)
         yield layer.name
 

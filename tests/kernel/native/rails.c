@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Takes the place of rail.c and rings.c. A frame crosses by reference, as if DMA cost the CPU nothing. */
+/* Replaces rail.c and rings.c. A frame crosses by reference, as if DMA cost the CPU nothing. */
 #include "host.h"
 #include "tb/rail.h"
 

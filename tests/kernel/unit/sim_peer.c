@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Stands in for scheduler.c and progress.c: sends numbered messages, and checks that each arrives in its turn. */
+/* Replaces scheduler.c and progress.c: sends numbered messages, and checks their order. */
 #include "sim.h"
 
 #define HEADER sizeof(struct u4r_wire_request)
