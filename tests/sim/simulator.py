@@ -29,13 +29,14 @@ def figures(output: str) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Simulator:
-    """A kernel, and the parameters that are scaled, each as NAME=FACTOR."""
+    """A kernel, the parameters that are scaled, each as NAME=FACTOR, and options for each case."""
 
     kernel: str = NEW_KERNEL
     scales: tuple[str, ...] = ()
+    defaults: str = ""
 
     def output(self, arguments: str) -> str:
-        return cache.tool(program(f"sim-{self.kernel}"), *arguments.split(),
+        return cache.tool(program(f"sim-{self.kernel}"), *f"{self.defaults} {arguments}".split(),
                           *(f"--scale={scale}" for scale in self.scales))
 
     @functools.cache

@@ -9,7 +9,7 @@ from tests.sim.simulator import OLD_KERNEL, Simulator
 
 SHORT, DECODE = 64, 16384
 BULK = "bulk --size 1048576"
-# Long enough for the driver's timer to settle.
+# Long enough that the poller has woken for nearly all of it.
 PING_PONG = "ping-pong --h2h --count 2000"
 SHARE_OF_LIMIT = 0.95
 

@@ -14,6 +14,7 @@ from tests.sim.profile import cores_by_function
 from tests.sim.simulator import OLD_KERNEL, Simulator, figures, program
 
 FACTORS = (0.75, 1.25)
+BRIEF = "--count 40 --warm-up 3 --duration 6"
 # A parameter that moves a figure by less is not named.
 NOTABLE_CHANGE = 0.03
 NOTABLE_CORES = 0.01
@@ -85,6 +86,7 @@ def sensitivity_row(base: Result, scaled: dict[str, Result]) -> tuple[str, ...]:
 
 def sensitivity(simulator: Simulator, names: Sequence[str]) -> str:
     """Scales each of the named parameters in turn, or without names each of all."""
+    simulator = replace(simulator, defaults=BRIEF)
     base = results(simulator)
     steps = [f"{name}={factor}" for name in names or Simulator().run("parameters")
              for factor in FACTORS]
