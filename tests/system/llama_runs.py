@@ -53,4 +53,6 @@ def model_sent_by_rdma(client: Host, *servers: Host) -> Iterator[None]:
     with (moved_by_rdma(client, at_least=size),
           moved_by_rdma(*servers, at_least=size // len(servers) // 2)):
         yield
-    assert ip_bytes(client) - before < size / 100
+    # The client opens many TCP connections to each server, to set up as many QPs.
+    by_ip = ip_bytes(client) - before
+    assert by_ip < len(servers) * size / 100, (by_ip, size)
