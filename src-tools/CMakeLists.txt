@@ -24,6 +24,7 @@ add_library(command STATIC
   util/fields.c
   util/jobs.c
   util/memory.c
+  util/metrics.c
   util/options.c
   util/privileges.c
   util/process.c
@@ -39,6 +40,7 @@ add_library(command STATIC
   system/cluster_names.c
   system/cluster_text.c
   system/config_files.c
+  system/counters.c
   system/device.c
   system/device_users.c
   system/efi.c
@@ -130,6 +132,7 @@ add_library(command STATIC
   cmd/setup/verify.c
   cmd/status/cabling.c
   cmd/status/print.c
+  cmd/status/prometheus.c
   cmd/status/status.c)
 target_compile_definitions(command PUBLIC
   USB4_RDMA_VERSION="${PROJECT_VERSION}"

@@ -17,7 +17,7 @@ _usb4_rdma() {
 	'') words='setup status hosts ip doctor ping bench bundle provider help --version' ;;
 	help) words='setup status hosts ip doctor ping bench bundle provider' ;;
 	setup) words='--exclusive --no-exclusive --enroll --withdraw --countdown --config-only --refresh-memlock --finish' ;;
-	status) words='--json --watch --wait --peers --root' ;;
+	status) words='--json --prometheus --watch --wait --peers --root' ;;
 	hosts) words='--format --json --root' ;;
 	ip) words='--root' ;;
 	doctor) words='--verbose --json --root --bundle --pid --fix --yes --list' ;;

@@ -23,6 +23,7 @@ __usb4_rdma_after setup -l config-only -d 'Leave the running kernel alone'
 __usb4_rdma_after setup -l refresh-memlock -d 'Only let your memlock limits win'
 __usb4_rdma_after setup -l finish -d 'Ask nothing, as at boot'
 
+__usb4_rdma_after status -l prometheus -d 'Print metrics'
 __usb4_rdma_after status -l watch -d 'Show the rates each second'
 __usb4_rdma_after status -l wait -x -d 'Wait for a peer'
 __usb4_rdma_after status -l peers -x -d 'How many peers to wait for'

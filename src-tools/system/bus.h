@@ -125,6 +125,10 @@ struct bus_state {
 	struct cable_state cables[MAX_CABLES];
 };
 
+#define FOR_EACH_CABLE(cable, bus)                              \
+	for (const struct cable_state *(cable) = (bus)->cables; \
+	     (cable) < (bus)->cables + (bus)->cable_count; (cable)++)
+
 extern const struct field cable_fields[], bus_fields[];
 
 void bus_read(const char *root, struct bus_state *bus);

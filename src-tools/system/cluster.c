@@ -10,7 +10,7 @@
 
 #define HOSTS "/sys/devices/usb4_rdma"
 
-static const char *const host_status_names[] = {
+const char *const host_status_names[] = {
 	[HOST_CONNECTING] = "connecting",
 	[HOST_LOCAL] = "local",
 	[HOST_CONNECTED] = "connected",

@@ -22,6 +22,9 @@ enum host_status {
 	HOST_TOO_MANY,
 };
 
+/* The names that the driver shows in sysfs, indexed by value and ending with NULL. */
+extern const char *const host_status_names[];
+
 /**
  * struct host_cable - a cable, as the host at one end sees it
  * @neighbour: The id of the host at the other end, which may be missing from the cluster.

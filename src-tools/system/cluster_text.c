@@ -33,6 +33,14 @@ const char *host_cable_fault_text(const struct host_cable *cable)
 	return NULL;
 }
 
+const char *peer_label(const struct cluster_state *cluster, const struct cable_state *cable)
+{
+	FOR_EACH_HOST(host, cluster)
+		if (host->hops == 1 && !strcmp(host->guid, cable->peer_guid))
+			return host->label;
+	return cable_peer(cable);
+}
+
 void cluster_print_rpc_list(const struct cluster_state *cluster)
 {
 	const char *separator = "";

@@ -16,3 +16,6 @@ const char *host_cable_fault_text(const struct host_cable *cable);
 
 /* Prints llama.cpp's --rpc list. It lacks this host, whose GPU the client uses directly. */
 void cluster_print_rpc_list(const struct cluster_state *cluster);
+
+/* The label of the host at a cable's end, or its own name while it is not in the cluster. */
+const char *peer_label(const struct cluster_state *cluster, const struct cable_state *cable);

@@ -126,3 +126,16 @@ const char *text_quote(char quoted[PATH_MAX], const char *text)
 	stpcpy(end, "'");
 	return quoted;
 }
+
+const char *text_escape(char escaped[PATH_MAX], const char *text, const char *special)
+{
+	char *end = escaped;
+
+	for (; *text && end < escaped + PATH_MAX - sizeof("\\x"); text++) {
+		if (strchr(special, *text))
+			*end++ = '\\';
+		*end++ = *text;
+	}
+	*end = '\0';
+	return escaped;
+}

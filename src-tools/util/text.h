@@ -38,6 +38,10 @@ char *text_vallocate(const char *format, va_list arguments);
 #define QUOTED(text) text_quote((char[PATH_MAX]){ 0 }, text)
 const char *text_quote(char quoted[PATH_MAX], const char *text);
 
+/* Puts a backslash before each of the @special characters, to the end of the block. */
+#define ESCAPED(text, special) text_escape((char[PATH_MAX]){ 0 }, text, special)
+const char *text_escape(char escaped[PATH_MAX], const char *text, const char *special);
+
 bool text_begins_with(const char *text, const char *prefix);
 
 /* Whether @word is one of the words of @list. */

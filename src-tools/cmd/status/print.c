@@ -104,14 +104,6 @@ static bool heads_group(const struct bus_state *bus, const struct cable_state *c
 	return cable->state != CABLE_CONNECTED || bus_is_first_cable_to_peer(bus, cable);
 }
 
-static const char *peer_label(const struct cluster_state *cluster, const struct cable_state *cable)
-{
-	FOR_EACH_HOST(host, cluster)
-		if (host->hops == 1 && !strcmp(host->guid, cable->peer_guid))
-			return host->label;
-	return cable_peer(cable);
-}
-
 static void print_peers(const struct snapshot *now, const struct snapshot *earlier)
 {
 	const struct cable_state *end = now->bus.cables + now->bus.cable_count;

@@ -103,13 +103,15 @@ static void watch(const char *root, bool as_json)
 
 int status_main(int argc, char **argv)
 {
-	bool as_json = false, watches = false, has_timed_out;
+	bool as_json = false, as_metrics = false, watches = false, has_timed_out;
 	struct snapshot snapshot;
 	long seconds = NO_WAIT, peers = 0;
 	const char *directory = NULL;
 	char root[PATH_MAX];
 	const struct verb_option options[] = {
 		{ "json", NULL, "Print JSON; with --watch, one line each time", .flag = &as_json },
+		{ "prometheus", NULL, "Print metrics; a missing device is then no failure",
+		  .flag = &as_metrics },
 		{ "watch", NULL, "Show the rates each second, until it is interrupted",
 		  .flag = &watches },
 		{ "wait", "SECONDS", "First wait so long for a peer that programs can reach",
@@ -123,6 +125,8 @@ int status_main(int argc, char **argv)
 	parse_options(argc, argv, &usage, options);
 	if (peers && seconds == NO_WAIT)
 		usage_error("--peers needs --wait");
+	if (as_metrics && (as_json || watches))
+		usage_error("--prometheus and --%s exclude each other", as_json ? "json" : "watch");
 	root_choose(root, directory);
 	has_timed_out = seconds != NO_WAIT && !wait_for_peers(root, seconds, peers ?: 1);
 	if (watches && !has_timed_out) {
@@ -130,6 +134,14 @@ int status_main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	take_snapshot(root, &snapshot);
+	if (as_metrics) {
+		struct counters_state counters;
+
+		/* A failure for a missing device would leave a collector with its last good file. */
+		counters_read(root, &snapshot.device, &counters);
+		status_print_prometheus(&snapshot, &counters);
+		return has_timed_out ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
 	if (as_json)
 		status_print_json(&snapshot, NULL, false);
 	else

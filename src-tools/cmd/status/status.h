@@ -2,6 +2,7 @@
 #pragma once
 
 #include "facts/facts.h"
+#include "system/counters.h"
 #include "system/device_users.h"
 
 /* One look at the running system, at @seconds of the monotonic clock. */
@@ -17,6 +18,8 @@ struct snapshot {
 void status_print(const struct snapshot *now, const struct snapshot *earlier);
 void status_print_json(const struct snapshot *now, const struct snapshot *earlier,
 		       bool on_one_line);
+
+void status_print_prometheus(const struct snapshot *now, const struct counters_state *counters);
 
 /* Prints nothing where the lines about the peers say it all. */
 void status_print_cabling(const struct cluster_state *cluster);
