@@ -75,6 +75,7 @@ add_library(command STATIC
   rdma/rendezvous.c
   rdma/session.c
   rdma/targets.c
+  rdma/variables.c
   facts/facts.c
   checks/cluster.c
   checks/device.c
@@ -105,6 +106,7 @@ add_library(command STATIC
   cmd/bundle/write.c
   cmd/doctor/doctor.c
   cmd/doctor/fix.c
+  cmd/env/env.c
   cmd/hosts/hosts.c
   cmd/ip/ip.c
   cmd/ping/ping.c

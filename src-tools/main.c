@@ -22,6 +22,7 @@ static const struct verb {
 	{ "status", "Show the device, its peers and their traffic", status_main },
 	{ "hosts", "List the cluster's hosts, also for MPI and llama.cpp", hosts_main },
 	{ "ip", "Print a host's address", ip_main },
+	{ "env", "Print the variables that lead programs to the device", env_main },
 	{ "doctor", "Find out why RDMA does not work, and say how to fix it", doctor_main },
 	{ "ping", "Prove a peer with checked RDMA traffic, and time it", ping_main },
 	{ "bench", "Measure bandwidth, latency and CPU use against a peer", bench_main },

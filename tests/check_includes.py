@@ -10,8 +10,8 @@ from pathlib import Path
 LAYERS = {
     "src-kernel": ["compat", "compat/probes", "uapi", "core", "verbs", "transport", "net", "tb"],
     "src-tools": ["util", "system", "rdma", "facts", "checks", "cmd", "cmd/bundle", "cmd/provider",
-                  "cmd/bench", "cmd/ping", "cmd/hosts", "cmd/ip", "cmd/status", "cmd/doctor",
-                  "cmd/setup"],
+                  "cmd/bench", "cmd/ping", "cmd/hosts", "cmd/ip", "cmd/env", "cmd/status",
+                  "cmd/doctor", "cmd/setup"],
 }
 # What a folder must not include, though it comes before: tb/ knows frames, and no QP.
 HIDDEN = {"tb": {"verbs"}}

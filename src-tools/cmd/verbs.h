@@ -5,6 +5,7 @@
 int bench_main(int argc, char **argv);
 int bundle_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int env_main(int argc, char **argv);
 int hosts_main(int argc, char **argv);
 int ip_main(int argc, char **argv);
 int ping_main(int argc, char **argv);

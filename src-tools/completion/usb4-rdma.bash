@@ -8,18 +8,24 @@ _usb4_rdma() {
 	case $previous in
 	--root) compopt -o dirnames && return ;;
 	--bundle | --output | -o) compopt -o default && return ;;
-	--format) mapfile -t COMPREPLY < <(compgen -W 'mpi llama' -- "$current") && return ;;
+	--format)
+		words='mpi llama'
+		[[ $verb != env ]] || words='shell systemd container'
+		mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+		return
+		;;
 	--pid | --port | --wait | --peers | --countdown | --runs | --device) return ;;
 	esac
 
 	((COMP_CWORD > 1)) || verb=''
 	case $verb in
-	'') words='setup status hosts ip doctor ping bench bundle provider help --version' ;;
-	help) words='setup status hosts ip doctor ping bench bundle provider' ;;
+	'') words='setup status hosts ip env doctor ping bench bundle provider help --version' ;;
+	help) words='setup status hosts ip env doctor ping bench bundle provider' ;;
 	setup) words='--exclusive --no-exclusive --enroll --withdraw --countdown --config-only --refresh-memlock --finish' ;;
 	status) words='--json --prometheus --watch --wait --peers --root' ;;
 	hosts) words='--format --json --root' ;;
 	ip) words='--root' ;;
+	env) words='--format --root' ;;
 	doctor) words='--verbose --json --root --bundle --pid --fix --yes --list' ;;
 	ping) words='--listen --port' ;;
 	bench) words='--listen --port --json --runs --device' ;;

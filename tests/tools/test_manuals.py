@@ -13,7 +13,7 @@ from tests.lab.usb4lab import CHECKOUT
 from tests.tools.command import run
 
 COMPLETION = CHECKOUT / "src-tools/completion"
-VERBS = ["setup", "status", "hosts", "ip", "doctor", "ping", "bench", "bundle", "provider"]
+VERBS = ["setup", "status", "hosts", "ip", "env", "doctor", "ping", "bench", "bundle", "provider"]
 
 
 def options_in(text):
@@ -21,6 +21,7 @@ def options_in(text):
 
 
 def bash(line):
+    line += "''" * line.endswith(" ")
     return subprocess.check_output(["bash", "-c", f"""source {COMPLETION}/usb4-rdma.bash
         COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         _usb4_rdma usb4-rdma "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
@@ -62,6 +63,8 @@ def test_completion(shell):
     assert {"setup", "status"} <= set(re.findall(r"\w+", shell("usb4-rdma s")))
     for verb in VERBS:
         assert options_in(shell(f"usb4-rdma {verb} --")) == options_in(run(verb, "--help").stdout)
+    for verb, formats in (("hosts", {"mpi", "llama"}), ("env", {"shell", "systemd", "container"})):
+        assert formats <= set(re.findall(r"\w+", shell(f"usb4-rdma {verb} --format ")))
 
 
 @pytest.mark.parametrize("verb", VERBS)

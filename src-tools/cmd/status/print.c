@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/status/status.h"
+#include "rdma/variables.h"
 #include "system/cable_text.h"
 #include "system/cluster_text.h"
 
@@ -19,16 +20,26 @@ struct settings {
 	char nccl[SENTENCE_SIZE];
 };
 
+static void list_variables(char text[SENTENCE_SIZE], const struct variables *variables,
+			   enum application application)
+{
+	*text = '\0';
+	FOR_EACH_VARIABLE(variable, variables)
+		if (variable->application == application)
+			text_append(text, SENTENCE_SIZE, "%s%s=%s", *text ? " " : "",
+				    variable->name, QUOTED(variable->value));
+}
+
 static struct settings make_settings(const struct device_state *device)
 {
+	struct variables variables;
 	struct settings settings;
 
 	SET_TEXT(settings.ds4, "--transport rdma --rdma-device %s --rdma-gid-index %d",
 		 device->name, device->gid_index);
-	SET_TEXT(settings.llama, "GGML_RDMA_DEV=%s GGML_RDMA_GID=%d", device->name,
-		 device->gid_index);
-	SET_TEXT(settings.nccl, "NCCL_IB_HCA=%s NCCL_IB_GID_INDEX=%d NCCL_SOCKET_IFNAME=%s",
-		 device->name, device->gid_index, device->interface);
+	variables_make(device, &variables);
+	list_variables(settings.llama, &variables, APPLICATION_LLAMA);
+	list_variables(settings.nccl, &variables, APPLICATION_NCCL);
 	return settings;
 }
 
