@@ -41,6 +41,7 @@ enum step_flag {
  * @status: The verdict.
  * @summary: The evidence for the verdict.
  * @fix: What ends the problem.
+ * @tip: What could make a healthy host faster, or NULL.
  * @is_unknown: The check applies here, but could not be made.
  * @cause: The id of the failed check that this one was skipped for, or its own id if it has failed.
  */
@@ -51,6 +52,7 @@ struct finding {
 	enum status status;
 	char *summary;
 	struct fix fix;
+	const char *tip;
 	bool is_unknown;
 	const char *cause;
 };
@@ -109,7 +111,7 @@ extern const struct check limit_checks[];
 	"On the host, start the container with --device " CDI_KIND "=" CDI_NAME \
 	" --network host, or with the flags of: usb4-rdma provider container-flags"
 
-/* Sets the status and the summary, and drops any earlier fix. The last call counts. */
+/* Sets the status and the summary, and drops any earlier fix or tip. The last call counts. */
 PRINTF_LIKE(3) void say(struct finding *finding, enum status status, const char *format, ...);
 void say_unknown(struct finding *finding, const char *why);
 void say_needs_root(struct finding *finding, const char *what);

@@ -115,6 +115,19 @@ static void check_cables(const struct facts *facts, struct finding *finding)
 	}
 }
 
+/* Among more hosts, a free port is for the ring. A controller with two ports shares its rings. */
+static void check_pair(const struct facts *facts, struct finding *finding)
+{
+	if (facts->network.cluster.host_count != 2 || facts->bus.cable_count != 1 ||
+	    facts->bus.controllers < 2) {
+		say(finding, STATUS_OK, "no further cable is known to help");
+		return;
+	}
+	say(finding, STATUS_OK, "one cable joins the two hosts, and a controller here is idle");
+	finding->tip =
+		"A second cable between them can double the bandwidth, and needs no setting.";
+}
+
 const struct check cluster_checks[] = {
 	{ "cluster.identity", "No two hosts share a machine id or an address", check_identity,
 	  .reads = READS(DEVICE) | READS(NETWORK), .scope = WITH_MODULE | WITH_CABLE,
@@ -125,5 +138,8 @@ const struct check cluster_checks[] = {
 	  .scope = WITH_MODULE | WITH_CABLE, .needs = "link.handshake" },
 	{ "cluster.cables", "The other hosts' cables run at full speed", check_cables,
 	  .reads = READS(NETWORK), .scope = WITH_MODULE | WITH_CABLE, .needs = "link.handshake" },
+	{ "cluster.pair", "Whether a second cable could make two hosts faster", check_pair,
+	  .reads = READS(BUS) | READS(NETWORK), .scope = WITH_MODULE | WITH_CABLE,
+	  .needs = "link.handshake" },
 	{ 0 },
 };

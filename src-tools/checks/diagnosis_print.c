@@ -39,13 +39,18 @@ static void print_status(FILE *stream, int indent, enum status status)
 		STATUS_WIDTH, statuses[status].name, in_colour ? "\033[0m" : "");
 }
 
+static void print_remark(FILE *stream, const char *label, const char *text)
+{
+	if (text)
+		fprintf(stream, "%*s%s\n", INDENT + STATUS_WIDTH + ID_WIDTH, label, text);
+}
+
 static void print_finding(FILE *stream, const struct finding *finding)
 {
 	print_status(stream, INDENT, finding->status);
 	fprintf(stream, "%-*s%s\n", ID_WIDTH, finding->check->id, finding->summary);
-	if (fix_text(finding))
-		fprintf(stream, "%*s%s\n", INDENT + STATUS_WIDTH + ID_WIDTH,
-			"fix: ", fix_text(finding));
+	print_remark(stream, "fix: ", fix_text(finding));
+	print_remark(stream, "tip: ", finding->tip);
 }
 
 /* Returns the first finding of the next group. */
@@ -65,7 +70,7 @@ static const struct finding *print_group(FILE *stream, const struct finding *fir
 	fprintf(stream, "%s%s\n", first->group,
 		has_gap && status != STATUS_FAIL ? " (not all checked)" : "");
 	for (; first < next; first++)
-		if (verbose || fix_text(first) || first->is_unknown)
+		if (verbose || fix_text(first) || first->tip || first->is_unknown)
 			print_finding(stream, first);
 	return next;
 }
@@ -110,6 +115,7 @@ void diagnosis_print_json(FILE *stream, const struct diagnosis *diagnosis)
 		json_add_text(entry, "status", statuses[finding->status].name);
 		json_add_text(entry, "summary", finding->summary);
 		json_add_text(entry, "fix", fix_text(finding) ?: "");
+		json_add_text(entry, "tip", finding->tip ?: "");
 	}
 	json_print(stream, document, false);
 }

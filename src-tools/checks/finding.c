@@ -31,6 +31,7 @@ void say(struct finding *finding, enum status status, const char *format, ...)
 
 	finding_free(finding);
 	finding->status = status;
+	finding->tip = NULL;
 	va_start(arguments, format);
 	finding->summary = format_clean(format, arguments);
 	va_end(arguments);

@@ -218,22 +218,29 @@ static void check_handshake(const struct facts *facts, struct finding *finding)
 		prescribe_new_machine_id(finding);
 }
 
-/* Applies @is_faulty to each cable, and stops at the first faulty one. */
-static void check_each(const struct facts *facts, struct finding *finding, const char *ok_summary,
-		       bool (*is_faulty)(const struct cable_state *cable, struct finding *finding))
+/* Applies @is_faulty to each cable. Stops at the first faulty one, and returns it. */
+static const struct cable_state *
+check_each(const struct facts *facts, struct finding *finding, const char *ok_summary,
+	   bool (*is_faulty)(const struct cable_state *cable, struct finding *finding))
 {
 	say(finding, STATUS_OK, "%s", ok_summary);
-	for (size_t i = 0; i < facts->bus.cable_count; i++) {
-		if (is_faulty(&facts->bus.cables[i], finding)) {
+	FOR_EACH_CABLE(cable, &facts->bus) {
+		if (is_faulty(cable, finding)) {
 			advise(finding, REPLUG_OR_REPLACE);
-			return;
+			return cable;
 		}
 	}
+	return NULL;
+}
+
+static bool has_slow_lanes(const struct cable_state *cable)
+{
+	return cable->lane_gbps && cable->lane_gbps < FULL_LANE_GBPS;
 }
 
 static bool is_slow(const struct cable_state *cable, struct finding *finding)
 {
-	if (!cable->lane_gbps || cable->lane_gbps >= FULL_LANE_GBPS)
+	if (!has_slow_lanes(cable))
 		return false;
 	say(finding, STATUS_WARN, "cable %s has trained at %d Gb/s a lane, not %d", cable->name,
 	    cable->lane_gbps, FULL_LANE_GBPS);
@@ -266,7 +273,14 @@ static bool is_lossy(const struct cable_state *cable, struct finding *finding)
 
 static void check_speed(const struct facts *facts, struct finding *finding)
 {
-	check_each(facts, finding, "each lane runs at 20 Gb/s or more", is_slow);
+	const struct cable_state *slow =
+		check_each(facts, finding, "each lane runs at 20 Gb/s or more", is_slow);
+
+	if (slow && slow->on_strix_halo)
+		advise(finding,
+		       "Unplug both ends for ten seconds, twice if need be: some Strix Halo machines "
+		       "train slowly at each boot. If that does not help, try a cable that is rated "
+		       "for 40 Gb/s.");
 }
 
 static void check_lanes(const struct facts *facts, struct finding *finding)
@@ -277,6 +291,21 @@ static void check_lanes(const struct facts *facts, struct finding *finding)
 static void check_errors(const struct facts *facts, struct finding *finding)
 {
 	check_each(facts, finding, "no cable loses more than one frame in 1,000", is_lossy);
+}
+
+/* The setting shows only in the rate of a ring, so this cannot be a warning. */
+static void check_firmware(const struct facts *facts, struct finding *finding)
+{
+	say(finding, STATUS_OK, "no firmware setting is known to hold a cable back");
+	FOR_EACH_CABLE(cable, &facts->bus) {
+		if (!cable->on_strix_halo || cable->state != CABLE_CONNECTED ||
+		    has_slow_lanes(cable))
+			continue;
+		say(finding, STATUS_OK, "on Strix Halo, the BIOS decides how fast a rail is");
+		finding->tip =
+			"If 'usb4-rdma ping' shows only about 10 Gb/s for each rail, get a BIOS "
+			"with AMD's \"USB4 H2H Enhancement\" for both hosts.";
+	}
 }
 
 const struct check link_checks[] = {
@@ -300,5 +329,7 @@ const struct check link_checks[] = {
 	  .needs = "link.cable" },
 	{ "link.errors", "It loses few frames", check_errors, .reads = READS(BUS),
 	  .scope = WITH_CABLE, .needs = "link.handshake" },
+	{ "link.firmware", "Which firmware setting could make it faster", check_firmware,
+	  .reads = READS(BUS), .scope = WITH_CABLE, .needs = "link.handshake" },
 	{ 0 },
 };

@@ -9,6 +9,8 @@
 
 #define DEVICES "/sys/bus/thunderbolt/devices"
 #define USB4_CLASS "0x0c0340"
+#define AMD_VENDOR "0x1022"
+#define STRIX_HALO_CONTROLLERS "0x158d 0x158e"
 #define SERVICE_KEY "usb4rdma"
 #define NETWORK_SERVICE_KEY "network"
 
@@ -117,10 +119,21 @@ static void read_service(const char *root, const char *path, struct cable_state 
 		read_rail(root, rail, cable);
 }
 
+/* A domain's parent is the controller's PCI device. */
+static bool is_strix_halo(const char *root, const char *domain)
+{
+	char device[TEXT_SIZE];
+
+	sysfs_text(device, root, domain, "../device");
+	return sysfs_begins_with(root, domain, "../vendor", AMD_VENDOR) &&
+	       text_lists(STRIX_HALO_CONTROLLERS, " ", device);
+}
+
 /* A cable is called DOMAIN-ROUTE, and its services DOMAIN-ROUTE.NUMBER. */
 static void read_cable(const char *root, const char *path, struct cable_state *cable)
 {
 	const char *name = basename(path);
+	int domain_length = (int)strcspn(name, "-");
 	char driver[TEXT_SIZE];
 
 	SET_TEXT(cable->name, "%s", name);
@@ -128,9 +141,11 @@ static void read_cable(const char *root, const char *path, struct cable_state *c
 	cable->lane_gbps = (int)sysfs_number(root, path, "rx_speed");
 	cable->rx_lanes = (int)sysfs_number(root, path, "rx_lanes");
 	cable->tx_lanes = (int)sysfs_number(root, path, "tx_lanes");
+	cable->on_strix_halo =
+		is_strix_halo(root, PATH(DEVICES "/domain%.*s", domain_length, name));
 	FOR_EACH_PATH(service, root, DEVICES, PATH("%s.*", name))
 		read_service(root, service, cable);
-	FOR_EACH_PATH(neighbour, root, DEVICES, PATH("%.*s-*.*", (int)strcspn(name, "-"), name)) {
+	FOR_EACH_PATH(neighbour, root, DEVICES, PATH("%.*s-*.*", domain_length, name)) {
 		sysfs_driver(driver, root, neighbour);
 		if (*driver && strcmp(driver, MODULE_NAME) != 0 &&
 		    !text_lists(cable->ring_users, ", ", driver))
@@ -148,10 +163,11 @@ void bus_read(const char *root, struct bus_state *bus)
 		sysfs_begins_with(root, "/sys/module/thunderbolt/parameters", "xdomain", "N");
 	FOR_EACH_PATH(path, root, DEVICES, "*") {
 		sysfs_text(type, root, path, "uevent");
-		bus->has_controller |= !strcmp(type, "DEVTYPE=thunderbolt_domain");
+		bus->controllers += !strcmp(type, "DEVTYPE=thunderbolt_domain");
 		if (!strcmp(type, "DEVTYPE=thunderbolt_xdomain") && bus->cable_count < MAX_CABLES)
 			read_cable(root, path, &bus->cables[bus->cable_count++]);
 	}
+	bus->has_controller = bus->controllers;
 	if (bus->cable_count)
 		return;
 	FOR_EACH_PATH(path, root, "/sys/bus/pci/devices", "*")
@@ -213,6 +229,7 @@ const struct field cable_fields[] = {
 	NUMBER_FIELD(cable_state, lane_gbps),
 	NUMBER_FIELD(cable_state, rx_lanes),
 	NUMBER_FIELD(cable_state, tx_lanes),
+	BOOL_FIELD(cable_state, on_strix_halo),
 	TEXT_FIELD(cable_state, ring_users),
 	ENUM_FIELD(cable_state, rail_shortage, rail_shortage_names),
 	TEXT_FIELD(cable_state, network_interface),
@@ -225,6 +242,7 @@ const struct field cable_fields[] = {
 const struct field bus_fields[] = {
 	BOOL_FIELD(bus_state, is_visible),
 	BOOL_FIELD(bus_state, has_controller),
+	NUMBER_FIELD(bus_state, controllers),
 	TEXT_FIELD(bus_state, unbound_controller),
 	BOOL_FIELD(bus_state, xdomain_off),
 	ARRAY_FIELD(bus_state, cables, cable_count, cable_fields),

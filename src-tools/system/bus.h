@@ -80,6 +80,7 @@ struct rail_state {
  * @lane_gbps: The speed of one lane.
  * @rx_lanes: How many lanes receive.
  * @tx_lanes: How many lanes transmit.
+ * @on_strix_halo: Its controller in this host is that of an AMD Strix Halo.
  * @ring_users: The other drivers that are bound to a cable of the same controller.
  * @rail_shortage: Why the cable has fewer rails than it could.
  * @network_interface: thunderbolt-net's interface on this cable, if it is up and so holds a ring.
@@ -98,6 +99,7 @@ struct cable_state {
 	int lane_gbps;
 	int rx_lanes;
 	int tx_lanes;
+	bool on_strix_halo;
 	char ring_users[TEXT_SIZE];
 	enum rail_shortage rail_shortage;
 	char network_interface[TEXT_SIZE];
@@ -111,6 +113,7 @@ struct cable_state {
  * struct bus_state - the Thunderbolt bus
  * @is_visible: /sys/bus exists.
  * @has_controller: The Thunderbolt core drives a controller.
+ * @controllers: How many it drives. A bundle of 0.4.0 does not say.
  * @unbound_controller: The PCI address of a controller that has no driver, or "".
  * @xdomain_off: The Thunderbolt core was loaded without host-to-host links.
  * @cable_count: Entries in @cables.
@@ -119,6 +122,7 @@ struct cable_state {
 struct bus_state {
 	bool is_visible;
 	bool has_controller;
+	int controllers;
 	char unbound_controller[TEXT_SIZE];
 	bool xdomain_off;
 	size_t cable_count;

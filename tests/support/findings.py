@@ -13,6 +13,7 @@ class Finding:
     status: str
     summary: str
     fix: str
+    tip: str = ""
 
 
 class Report(dict[str, Finding]):
@@ -24,6 +25,7 @@ class Report(dict[str, Finding]):
         super().__init__((check["id"], Finding(**check)) for check in document["checks"])
         assert exit_status == ("fail" in self.troubles().values())
         assert all(bool(self[name].fix) == (name in self.troubles()) for name in self)
+        assert all(finding.status == "ok" for finding in self.values() if finding.tip)
 
     def statuses(self) -> dict[str, str]:
         return {name: finding.status for name, finding in self.items()}

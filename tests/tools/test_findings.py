@@ -342,7 +342,7 @@ CASES = [
 
 # These take a running driver, and are provoked in tests/system/test_doctor.py.
 IN_GUESTS_ONLY = {"provider.claim", "device.open", "net.firewall"}
-NEVER_WRONG = {"secureboot.mode"}
+NEVER_WRONG = {"secureboot.mode", "link.firmware", "cluster.pair"}
 
 
 @pytest.mark.parametrize(("name", "status", "fault", "evidence", "fix"), CASES,
