@@ -427,8 +427,8 @@ def test_one_line_for_each_group_and_details_for_what_is_wrong_or_unknown(tree):
     def lines(*options):
         return run("doctor", *options, "--root", tree.path).stdout.splitlines()
 
-    assert [line[:6] for line in lines()] == ["ok    "] * 8 + ["", "No pro"]
-    assert len(lines("-v")) == 10 + len(doctor("--root", tree.path))
+    assert [line[:6] for line in lines()] == ["ok    "] * 9 + ["", "No pro"]
+    assert len(lines("-v")) == 11 + len(doctor("--root", tree.path))
     tree.change({f"{CABLE}/rx_speed": "10.0 Gb/s", LIMITS: "@ai - memlock unlimited"})
     assert [line.split()[:2] for line in lines() if line.startswith(("warn", "skip", " "))] == [
         ["warn", "Cables"], ["warn", "link.speed"], ["fix:", "Unplug"],
