@@ -24,12 +24,12 @@ PERFTEST_ATTEMPTS = 5
 EVERY_FAULT = dict(loss=0.001, damage=0.001, cut=0.001, burst=16, control_loss=0.1,
                    control_repeat=0.2, skew_us=1000, slow=1, interrupt_loss=0.5, throttle_us=128)
 
-# What the stock core, the module loader and NVMe say, whatever our module does. A notification
-# fails when a cable is pulled just after any service was loaded or unloaded, and a timer is late
-# when a guest loses its core.
+# What the stock core, the module loader, NVMe and UCX's shared memory say, whatever our module
+# does. A notification fails when a cable is pulled just after any service was loaded or unloaded,
+# and a timer is late when a guest loses its core.
 EXPECTED_WARNINGS = re.compile(r"device links to tunneled native ports are missing"
                                r"|failed to send properties changed notification"
-                               r"|hrtimer: interrupt took"
+                               r"|hrtimer: interrupt took|mlock ulimits for SHM_HUGETLB"
                                r"|loading out-of-tree module taints kernel"
                                r"|module verification failed|enable CONFIG_NVME_MULTIPATH")
 

@@ -62,6 +62,13 @@ def test_mpi_by_the_readme(lab):
     mpi.check_job(lab.hosts, f"cd /tmp\n{steps}")
 
 
+def test_mpi_with_the_variables_of_env(lab):
+    mpi.check_job(lab.hosts, f"""set -e; cd /tmp
+        usb4-rdma hosts --format mpi >hostfile
+        eval "$(usb4-rdma env)"
+        mpirun --hostfile hostfile -x UCX_NET_DEVICES python3 {mpi.COLLECTIVES}""")
+
+
 def test_llama_with_three_servers(lab):
     a, *servers = lab.hosts
     for host in lab.hosts:

@@ -8,7 +8,7 @@ from mpi4py import MPI  # type: ignore[import-not-found]
 world = MPI.COMM_WORLD
 
 
-def part(sender, receiver, length):
+def part(sender: int, receiver: int, length: int) -> "array[int]":
     first = (sender * world.size + receiver) << 32
     return array("q", range(first, first + length))
 
