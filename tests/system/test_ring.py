@@ -13,9 +13,10 @@ from tests.system import checked_hosts
 
 pytestmark = pytest.mark.slow
 
-TRANSFER = "transfer --type rc --qps 1 --max-size 256K --nap --seconds 3600"
+TRANSFER = "transfer --type rc --qps 1 --nap --seconds 3600"
 FIRST_PORT = 18600
-PROGRESS = 2**20
+# An emulated debug kernel has no time left for its tasks if others keep it forwarding.
+MAX_SIZE, DEBUG_MAX_SIZE = 2**18, 2**13
 
 
 @pytest.fixture(scope="module", params=["7", "debug-fixed"])
@@ -41,6 +42,8 @@ def lab(layer, is_debug):
 @pytest.fixture(autouse=True)
 def only_the_core_complains(lab):
     yield
+    for host in reversed(lab.hosts):
+        host.run("pkill -x transfer", check=False)
     lab.set_faults()
     lines = [line for host in lab.hosts for line in new_warnings(host)]
     assert [line for line in lines if not re.search(r"\] thunderbolt [\d:.-]+: ", line)] == []
@@ -49,11 +52,12 @@ def only_the_core_complains(lab):
 class AllToAll:
     """A transfer between every two hosts. Their TCP connections take the side network."""
 
-    def __init__(self, lab, programs):
+    def __init__(self, lab, programs, max_size):
+        self.max_size = max_size
         self.ends = {}
         for port, pair in enumerate(itertools.combinations(lab.hosts, 2), FIRST_PORT):
             server, client = pair
-            command = f"exec {programs}/{TRANSFER} --port {port}"
+            command = f"exec {programs}/{TRANSFER} --max-size {max_size} --port {port}"
             self.ends[pair] = (server.start(command, user="user"),
                                client.start(f"{command} {server.name}", user="user"))
         for pair, (_, client) in self.ends.items():
@@ -67,8 +71,8 @@ class AllToAll:
     def assert_goes_on(self, hosts, transit):
         """Until `transit` has forwarded more, and each host has received more."""
         for host in hosts:
-            wait_for_growth(host, "rdma_rx_bytes", PROGRESS)
-        wait_for_growth(transit, "forwarded_frames", PROGRESS // 4096)
+            wait_for_growth(host, "rdma_rx_bytes", 4 * self.max_size)
+        wait_for_growth(transit, "forwarded_frames", self.max_size // 1024)
         assert [end.stdout for end in self.among(hosts) if not end.running] == []
 
     def finish(self, hosts):
@@ -130,10 +134,10 @@ def test_forwarding_can_be_turned_off(lab, programs):
     wait_for_cluster(lab.hosts)
 
 
-def test_no_cable_and_no_transit_host_is_needed(lab, programs):
+def test_no_cable_and_no_transit_host_is_needed(lab, programs, is_debug):
     a, b, c, d = lab.hosts
     lab.set_faults(**EVERY_FAULT)
-    traffic = AllToAll(lab, programs)
+    traffic = AllToAll(lab, programs, DEBUG_MAX_SIZE if is_debug else MAX_SIZE)
     traffic.assert_goes_on(lab.hosts, transit=a)
     for number, cable in enumerate(lab.cables):
         cable.unplug()
