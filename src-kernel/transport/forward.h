@@ -57,7 +57,7 @@ static inline struct u4r_routed *to_u4r_routed(struct u4r_frame *frame)
 
 static inline bool u4r_forwarding_has_frames(const struct u4r_forwarding *forwarding)
 {
-	return forwarding->own.count | forwarding->through.count | !!forwarding->outgoing;
+	return forwarding->own.count || forwarding->through.count || forwarding->outgoing;
 }
 
 struct u4r_routed *u4r_routed_alloc(struct u4r_device *dev);

@@ -134,8 +134,10 @@ void u4r_rail_send(struct u4r_stream_rail *rail, struct u4r_frame *frame, u32 si
 
 	BUG_ON(size > U4R_WIRE_FRAME_SIZE);
 	buffer->holders++;
-	if (to_rail(rail)->quota && !--to_rail(rail)->quota)
+	if (to_rail(rail)->quota == 1)
 		to_rail(rail)->is_taken = true;
+	if (to_rail(rail)->quota)
+		to_rail(rail)->quota--;
 	buffer->rail = to_rail(rail)->far;
 	buffer->size = size;
 	u4r_frames_add(&to_rail(rail)->engine->pass->sending, frame);

@@ -45,7 +45,7 @@ static void measure_distances(unsigned int distance[FLOW_NODES][FLOW_NODES])
 
 static void assert_routes_are_shortest(void)
 {
-	unsigned int distance[FLOW_NODES][FLOW_NODES];
+	unsigned int distance[FLOW_NODES][FLOW_NODES] = { 0 };
 
 	measure_distances(distance);
 	for (unsigned int from = 0; from < network.node_count; from++) {
