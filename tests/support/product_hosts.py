@@ -18,8 +18,10 @@ HOSTS = "/sys/devices/usb4_rdma/host-*"
 # Where perftest and the pingpong programs listen.
 STOCK_PORT = 18515
 CM_LISTENS = "rdma resource show cm_id | grep -q LISTEN"
-# perftest gives up if a guest loses its CPU while it calibrates the clock.
-UNSTEADY_CLOCK = "Correlation coefficient"
+# perftest gives up if a guest loses its CPU while it calibrates the clock. With -R its client
+# may also connect before its server listens, and can crash as it tries again.
+PERFTEST_RACES = re.compile(r"Correlation coefficient"
+                            r"|RDMA_CM_EVENT_(UNREACHABLE; error: 1|REJECTED; error: 8)\.")
 PERFTEST_ATTEMPTS = 5
 EVERY_FAULT = dict(loss=0.001, damage=0.001, cut=0.001, burst=16, control_loss=0.1,
                    control_repeat=0.2, skew_us=1000, slow=1, interrupt_loss=0.5, throttle_us=128)
@@ -205,7 +207,8 @@ def run_perftest(server: Host, client: Host, command: str, *, timeout: float = 1
                               timeout=timeout)
             break
         except LabError as error:
-            if not attempts_left or UNSTEADY_CLOCK not in " ".join([str(error), *error.__notes__]):
+            said = " ".join([str(error), *error.__notes__])
+            if not attempts_left or not PERFTEST_RACES.search(said):
                 raise
     row = re.search(r"^ #bytes.*\n(.*)", output, re.MULTILINE)
     assert row, output
