@@ -40,6 +40,7 @@
  * @result.frames: The most that it moved for one peer in one direction.
  * @result.backlog: All that it executed and sent.
  * @result.has_polled: It has looked at the rings itself.
+ * @result.has_routed: A frame of a tunnel has arrived.
  * @result.has_rails: A peer has rails, so the timer has to keep ticking.
  * @result.needs_polling: A rail gets no interrupts, so only the timer finds its frames.
  * @result.is_blocked: Something waits for a ring, or for another pass.
@@ -70,6 +71,7 @@ struct u4r_pass {
 		unsigned int frames;
 		unsigned int backlog;
 		bool has_polled;
+		bool has_routed;
 		bool has_rails;
 		bool needs_polling;
 		bool is_blocked;

@@ -19,7 +19,10 @@
 #define LINGER_NS (20 * NSEC_PER_MSEC)
 
 /* A helper leaves when it has not used up a budget for this long. */
-#define HELP_NS (100 * NSEC_PER_USEC)
+#define HELP_NS (80 * NSEC_PER_USEC)
+
+/* Frames of tunnels come in bursts, since a pause on any host along their path reaches all. */
+#define TUNNEL_HELP_NS (200 * NSEC_PER_USEC)
 
 /* There is a backlog for this long after a pass has moved this many frames. */
 #define BACKLOG_FRAMES 16U
@@ -186,7 +189,8 @@ static bool poll_while_needed(struct u4r_poller *poller, u64 *until)
 		else if (pass.attends)
 			*until = pass.result.poll_until;
 		else if (is_too_much(&pass, poller - engine->pollers.all))
-			*until = ktime_get_ns() + HELP_NS;
+			*until = ktime_get_ns() +
+				 (pass.result.has_routed ? TUNNEL_HELP_NS : HELP_NS);
 	}
 	leave_pass(engine, &pass);
 	if (poller == engine->pollers.all)

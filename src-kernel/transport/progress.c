@@ -42,6 +42,7 @@ static void execute_records(struct u4r_peer *peer, struct u4r_records *records)
 			u4r_requesters_wake(peer);
 			break;
 		case U4R_WIRE_ROUTED:
+			peer->dev->engine.pass->result.has_routed = true;
 			u4r_forwarding_receive(peer, (const void *)record, payload);
 			break;
 		case U4R_WIRE_ADVERT:
