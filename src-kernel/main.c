@@ -2,6 +2,7 @@
 /* Loading and unloading: the one file that knows every folder. */
 #include <linux/module.h>
 
+#include "net/history.h"
 #include "net/hosts.h"
 #include "net/netdev.h"
 #include "tb/service.h"
@@ -40,9 +41,12 @@ static struct u4r_device *create_device(struct device *parent)
 	err = u4r_netdev_create(dev);
 	if (err)
 		goto free_peers;
-	err = u4r_hosts_start(dev);
+	err = u4r_history_start(dev);
 	if (err)
 		goto destroy_netdev;
+	err = u4r_hosts_start(dev);
+	if (err)
+		goto stop_history;
 	err = u4r_verbs_register(dev);
 	if (err)
 		goto stop_hosts;
@@ -50,6 +54,8 @@ static struct u4r_device *create_device(struct device *parent)
 
 stop_hosts:
 	u4r_hosts_stop(dev);
+stop_history:
+	u4r_history_stop(dev);
 destroy_netdev:
 	u4r_netdev_destroy(dev);
 free_peers:
@@ -68,6 +74,7 @@ free_device:
 static void destroy_device(struct u4r_device *dev)
 {
 	u4r_hosts_stop(dev);
+	u4r_history_stop(dev);
 	/* A program that is polling learns of the unload from its flushed requests. */
 	u4r_engine_lock(&dev->engine);
 	u4r_qps_fail(dev, NULL);

@@ -42,16 +42,21 @@ static_assert(ARRAY_SIZE(u4r_counter_descs) == U4R_COUNTERS);
 
 void u4r_counters_read(struct u4r_device *dev, u64 values[U4R_COUNTERS])
 {
+	struct u4r_device_stats stats;
 	unsigned int peer, i;
 
 	memset(values, 0, sizeof(struct u4r_stream_stats));
 	u4r_engine_enter(&dev->engine);
+	stats = dev->stats;
 	for (peer = 0; peer < dev->peer_count; peer++) {
 		const u64 *counts = (const u64 *)u4r_peer_stats(dev->peers[peer]);
+		const struct u4r_traffic *traffic = u4r_peer_traffic(dev->peers[peer]);
 
+		stats.rdma_tx_bytes += traffic->qp_tx_bytes;
+		stats.rdma_rx_bytes += traffic->qp_rx_bytes;
 		for (i = 0; i < STREAM_COUNTS; i++)
 			values[i] += counts[i];
 	}
-	memcpy(&values[STREAM_COUNTS], &dev->stats, sizeof(dev->stats));
 	u4r_engine_leave(&dev->engine);
+	memcpy(&values[STREAM_COUNTS], &stats, sizeof(stats));
 }

@@ -41,6 +41,19 @@ struct u4r_device_stats {
 	u64 forward_drops;
 };
 
+/*
+ * What has passed between this host and one peer. It outlasts cables and the peer's reloads. The
+ * first two are for connected QPs, and are missing from the device's own rdma_*_bytes.
+ */
+struct u4r_traffic {
+	u64 qp_tx_bytes;
+	u64 qp_rx_bytes;
+	u64 datagram_tx_bytes;
+	u64 datagram_rx_bytes;
+	u64 ip_tx_bytes;
+	u64 ip_rx_bytes;
+};
+
 #define U4R_COUNTERS \
 	((sizeof(struct u4r_stream_stats) + sizeof(struct u4r_device_stats)) / sizeof(u64))
 

@@ -14,9 +14,10 @@
  *   the locks of a ring and its controller, taken inside the Thunderbolt core;
  *   a queue's lock for kernel users (verbs/queue.h); that of the address handles
  *
- * The engine never meets the locks in tb/handshake.c, a leaf, and in tb/tbnet.c, under which only
- * the controller's lock is taken. The completion and event handlers of kernel users run under the
- * engine lock, so the verbs that they may call do without.
+ * The engine never meets the locks in tb/handshake.c, net/history.c and verbs/job.c, which are
+ * leaves, and in tb/tbnet.c, under which only the controller's lock is taken. The completion and
+ * event handlers of kernel users run under the engine lock, so the verbs that they may call do
+ * without.
  */
 #ifndef U4R_DEVICE_H
 #define U4R_DEVICE_H
@@ -30,6 +31,7 @@
 #include "counters.h"
 #include "debug.h"
 #include "engine.h"
+#include "failures.h"
 #include "identity.h"
 #include "limits.h"
 #include "quota.h"
@@ -44,7 +46,7 @@
  * @cluster_work: Updates @cluster.
  * @identity: This host.
  * @nonce: Tells this load of the module from any other with the same host id; never zero.
- * @engine: Its lock guards all that follows, up to @group_count.
+ * @engine: Its lock guards all that follows, up to @group_count, and @failures.
  * @peers: The first is this host. None is freed before the unload, so pointers stay good.
  * @peer_count: Entries in @peers; stored with release ordering for readers without the lock.
  * @cabled_peers: A bit for each of @peers that has rails on a cable. Changes as the rails do.
@@ -59,6 +61,7 @@
  * @doorbells: Those that wait for the engine's next pass.
  * @ahs: By number, under its own lock with interrupts off.
  * @quota: The objects of user space.
+ * @failures: The latest first.
  */
 struct u4r_device {
 	struct ib_device ibdev;
@@ -84,6 +87,7 @@ struct u4r_device {
 	struct llist_head doorbells;
 	struct xarray ahs;
 	struct u4r_quota quota;
+	struct u4r_failure failures[U4R_FAILURES];
 };
 
 static inline struct u4r_device *to_u4r_device(struct ib_device *ibdev)

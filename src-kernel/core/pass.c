@@ -90,7 +90,6 @@ static void acquire(struct u4r_engine *engine) __acquires(&engine->lock)
 	prefetchw(&engine->pollers.due_at);
 	prefetch(&engine->watch);
 	prefetchw(&engine->finishing);
-	prefetchw(&u4r_engine_device(engine)->stats.rdma_tx_bytes);
 	u4r_peers_prefetch(u4r_engine_device(engine));
 }
 

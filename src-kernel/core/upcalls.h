@@ -14,6 +14,7 @@ void u4r_frame_put(struct u4r_frame *frame);
 void u4r_peers_prefetch(struct u4r_device *dev);
 void u4r_peers_run(struct u4r_device *dev, struct u4r_pass *pass);
 const struct u4r_stream_stats *u4r_peer_stats(const struct u4r_peer *peer);
+const struct u4r_traffic *u4r_peer_traffic(const struct u4r_peer *peer);
 
 /* tb/, under the engine lock */
 void u4r_rails_receive(struct u4r_pass *pass, u64 now);

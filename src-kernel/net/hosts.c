@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Runs the cluster's update, and shows what it has found: in sysfs, to udev and in the log. */
-#include <linux/ctype.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
 
 #include "../transport/cluster.h"
 #include "../transport/peer.h"
 #include "../transport/upcalls.h"
+#include "history.h"
 #include "hosts.h"
 #include "netdev.h"
 
@@ -16,12 +16,14 @@
  * @identity: Follows from those.
  * @hops: From here.
  * @state: For the file of that name.
+ * @traffic: Between it and this host.
  */
 struct host_view {
 	struct u4r_wire_advert advert;
 	struct u4r_identity identity;
 	u8 hops;
 	const char *state;
+	struct u4r_traffic traffic;
 };
 
 struct host_file {
@@ -30,7 +32,7 @@ struct host_file {
 	ssize_t (*show)(const struct host_view *view, char *buf);
 };
 
-#define HOST_FILES 7
+#define HOST_FILES 11
 
 /**
  * struct host_directory - that of a slot of the cluster; only the update changes it
@@ -85,6 +87,15 @@ static const char *state_name(struct u4r_device *dev, const struct u4r_host *hos
 	}
 }
 
+static struct u4r_traffic traffic_with(struct u4r_device *dev, const struct u4r_host *host)
+{
+	const struct u4r_peer *peer = host->state == U4R_HOST_LOCAL ? dev->peers[0] :
+				      host->routed_peer		    ?:
+								      host->neighbour;
+
+	return peer ? peer->traffic : (struct u4r_traffic){};
+}
+
 /* Returns false if the host is gone. */
 static bool view_host(struct u4r_device *dev, u64 nonce, struct host_view *view)
 {
@@ -98,6 +109,7 @@ static bool view_host(struct u4r_device *dev, u64 nonce, struct host_view *view)
 		view->advert = host->advert;
 		view->hops = host->hops;
 		view->state = state_name(dev, host);
+		view->traffic = traffic_with(dev, host);
 	}
 	u4r_engine_leave(&dev->engine);
 	if (is_there)
@@ -108,12 +120,8 @@ static bool view_host(struct u4r_device *dev, u64 nonce, struct host_view *view)
 /* The name is whatever that host has sent. */
 static ssize_t show_name(const struct host_view *view, char *buf)
 {
-	size_t i, length = strnlen(view->advert.name, sizeof(view->advert.name));
+	size_t length = u4r_copy_printable(buf, view->advert.name, sizeof(view->advert.name));
 
-	for (i = 0; i < length; i++)
-		buf[i] = isascii(view->advert.name[i]) && isprint(view->advert.name[i]) ?
-				 view->advert.name[i] :
-				 '?';
 	buf[length] = '\n';
 	return length + 1;
 }
@@ -164,13 +172,43 @@ static ssize_t show_cables(const struct host_view *view, char *buf)
 	return length;
 }
 
+static ssize_t show_rdma_tx_bytes(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n",
+			  view->traffic.qp_tx_bytes + view->traffic.datagram_tx_bytes);
+}
+
+static ssize_t show_rdma_rx_bytes(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n",
+			  view->traffic.qp_rx_bytes + view->traffic.datagram_rx_bytes);
+}
+
+static ssize_t show_ip_tx_bytes(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", view->traffic.ip_tx_bytes);
+}
+
+static ssize_t show_ip_rx_bytes(const struct host_view *view, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", view->traffic.ip_rx_bytes);
+}
+
 static const struct {
 	const char *name;
 	ssize_t (*show)(const struct host_view *view, char *buf);
 } host_files[HOST_FILES] = {
-	{ "name", show_name },	   { "ipv4", show_ipv4 }, { "guid", show_guid },
-	{ "state", show_state },   { "hops", show_hops }, { "forwarding", show_forwarding },
+	{ "name", show_name },
+	{ "ipv4", show_ipv4 },
+	{ "guid", show_guid },
+	{ "state", show_state },
+	{ "hops", show_hops },
+	{ "forwarding", show_forwarding },
 	{ "cables", show_cables },
+	{ "rdma_tx_bytes", show_rdma_tx_bytes },
+	{ "rdma_rx_bytes", show_rdma_rx_bytes },
+	{ "ip_tx_bytes", show_ip_tx_bytes },
+	{ "ip_rx_bytes", show_ip_rx_bytes },
 };
 
 static ssize_t u4r_host_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -227,9 +265,15 @@ static void remove_directory(unsigned int slot)
 	directories[slot] = NULL;
 }
 
+/* No update follows when the rails to a host with a route begin to answer. */
+static const char *settled_state(const struct host_view *view)
+{
+	return view->state == connecting && view->hops ? connected : view->state;
+}
+
 static void report(struct host_directory *directory, const struct host_view *view)
 {
-	const char *state = view->state == connecting && view->hops ? connected : view->state;
+	const char *state = settled_state(view);
 	struct net_device *netdev = directory->dev->netdev;
 
 	if (state == directory->reported)
@@ -246,6 +290,14 @@ static void report(struct host_directory *directory, const struct host_view *vie
 		dev_warn_ratelimited(&netdev->dev,
 				     "%pI4 is left out: a cluster has at most %u hosts\n",
 				     &view->identity.ipv4, U4R_MAX_HOSTS);
+}
+
+static void note_in_history(const struct host_view *view)
+{
+	char name[sizeof(view->advert.name) + 1];
+
+	u4r_copy_printable(name, view->advert.name, sizeof(view->advert.name));
+	u4r_history_note_host(&view->identity, name, settled_state(view) == connected);
 }
 
 static void update_directories(struct u4r_device *dev)
@@ -265,6 +317,7 @@ static void update_directories(struct u4r_device *dev)
 	for (i = 0; i < U4R_HOST_SLOTS; i++) {
 		if (!nonces[i] || !view_host(dev, nonces[i], &view))
 			continue;
+		note_in_history(&view);
 		directories[i] = directories[i] ?: create_directory(dev, nonces[i]);
 		if (directories[i]) {
 			report(directories[i], &view);
@@ -274,6 +327,7 @@ static void update_directories(struct u4r_device *dev)
 		u4r_cluster_changed(dev);
 		u4r_engine_leave(&dev->engine);
 	}
+	u4r_history_sweep_hosts();
 }
 
 /* Reclaim may be waiting for a disk on another host, and so for the next route to it. */

@@ -6,6 +6,7 @@
  */
 #include <linux/thunderbolt.h>
 
+#include "../net/history.h"
 #include "../transport/cluster.h"
 #include "../transport/peer.h"
 #include "../transport/upcalls.h"
@@ -147,14 +148,16 @@ static void set_state(struct u4r_cable *cable, enum u4r_cable_state state)
 
 	if (state == cable->state)
 		return;
+	if (cable->state == U4R_CABLE_CONNECTED)
+		u4r_history_cable_down(dev_name(&cable->xd->dev), false);
 	WRITE_ONCE(cable->state, state);
 	switch (state) {
 	case U4R_CABLE_CONNECTING:
 	case U4R_CABLE_STALLED: /* the watchdog has named the rails */
 		break;
 	case U4R_CABLE_CONNECTED:
-		dev_info_ratelimited(device, "connected to %pI4 at %u Gb/s\n",
-				     &cable->peer->identity.ipv4, u4r_link_gbps(cable->xd));
+		u4r_history_cable_up(dev_name(&cable->xd->dev), &cable->peer->identity,
+				     u4r_link_gbps(cable->xd));
 		break;
 	case U4R_CABLE_NO_RINGS:
 		dev_warn_ratelimited(device, "%s host has no free ring\n",
@@ -363,6 +366,7 @@ void u4r_cable_stop(struct u4r_cable *cable)
 	u4r_cable_close_rails(cable);
 	u4r_tbnet_stop(&cable->tbnet);
 	set_state(cable, U4R_CABLE_CONNECTING);
+	u4r_history_cable_down(dev_name(&cable->xd->dev), cable->xd->is_unplugged);
 }
 
 /* Stops a cable without a word to its domain, which is being torn down, paths and all. */

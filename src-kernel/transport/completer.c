@@ -9,6 +9,7 @@
 #include "../core/trace.h"
 #include "../verbs/cq.h"
 #include "requester.h"
+#include "traffic.h"
 
 /* Timeouts are chosen for hardware that answers by itself. Here a CPU does, and may be busy. */
 #define MIN_TIMEOUT_NS (2ULL * NSEC_PER_SEC)
@@ -203,7 +204,7 @@ static bool take_read_data(struct u4r_qp *qp, const struct u4r_wire_response *re
 		u4r_requester_fail_oldest(qp, IB_WC_LOC_PROT_ERR);
 		return true;
 	}
-	qp->dev->stats.rdma_rx_bytes += payload;
+	u4r_count_received(qp, payload);
 	requester->read_offset += payload;
 	if (requester->read_offset == request->length) {
 		requester->read_offset = 0;
@@ -277,6 +278,7 @@ void u4r_requester_receive(struct u4r_peer *peer, const struct u4r_wire_response
 		return;
 	}
 	u4r_qp_dbg(qp, "a response of type %u fits no request", response->message.record.type);
+	u4r_qp_note_failure(qp, "a response fits no request");
 	if (is_idle(qp))
 		u4r_qp_fail_fatally(qp);
 	else

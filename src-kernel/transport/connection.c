@@ -72,6 +72,7 @@ static void watch_outage(struct u4r_qp *qp)
 		return;
 	}
 	u4r_qp_dbg(qp, "no rail to %pI4 has worked for too long", &qp->peer->identity.ipv4);
+	u4r_qp_note_failure(qp, "the link to its peer stayed down");
 	if (u4r_requester_is_busy(qp))
 		u4r_requester_give_up(qp, IB_WC_RETRY_EXC_ERR);
 	u4r_qp_fail(qp);

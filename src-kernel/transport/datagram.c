@@ -11,6 +11,7 @@
 #include "datagram.h"
 #include "../verbs/multicast.h"
 #include "peer.h"
+#include "traffic.h"
 
 #define USE_OWN_QKEY BIT(31)
 #define QPN_MASK 0xffffff
@@ -79,7 +80,7 @@ enum ib_wc_status u4r_datagram_send(struct u4r_qp *qp, const struct u4r_request 
 		return u4r_qp_error(qp, IB_WC_LOC_PROT_ERR, "the MR of a request is gone");
 	}
 	dev->stats.datagrams_sent++;
-	dev->stats.rdma_tx_bytes += request->length;
+	u4r_count_sent(qp, request->length);
 	u4r_packet_send_datagram(dev, dmac, skb);
 	return IB_WC_SUCCESS;
 }
@@ -168,7 +169,7 @@ static bool deliver(struct u4r_qp *qp, const struct u4r_wire_datagram *wire, u32
 		wc.wc_flags |= IB_WC_WITH_IMM;
 		wc.ex.imm_data = wire->imm_data;
 	}
-	qp->dev->stats.rdma_rx_bytes += length;
+	u4r_count_received(qp, length);
 	u4r_qp_note_traffic(qp);
 	u4r_receive_complete(qp, &wc, wire->flags & U4R_WIRE_REQUEST_SOLICITED);
 	return true;

@@ -143,9 +143,19 @@ void u4r_packet_send_ethernet(struct u4r_device *dev, struct sk_buff *skb)
 		flood(dev, skb, U4R_WIRE_ETHERNET);
 }
 
+static void count_sent(struct u4r_peer *peer, struct sk_buff *skb)
+{
+	if (*type_of(skb) == U4R_WIRE_DATAGRAM) {
+		peer->traffic.datagram_tx_bytes += skb->len - sizeof(struct u4r_wire_datagram);
+		return;
+	}
+	peer->traffic.ip_tx_bytes += skb->len;
+	peer->dev->netdev->stats.tx_packets++;
+	peer->dev->netdev->stats.tx_bytes += skb->len;
+}
+
 void u4r_packets_fill(struct u4r_peer *peer, struct u4r_records *records)
 {
-	struct net_device_stats *stats = &peer->dev->netdev->stats;
 	struct u4r_packets *packets = &peer->packets;
 	struct sk_buff *skb;
 
@@ -156,7 +166,7 @@ void u4r_packets_fill(struct u4r_peer *peer, struct u4r_records *records)
 		if (!u4r_records_fit(records, sizeof(*wire), skb->len - packets->sent, &payload))
 			return;
 		if (skb_copy_bits(skb, packets->sent, wire->payload, payload)) {
-			stats->tx_errors++;
+			peer->dev->netdev->stats.tx_errors++;
 		} else {
 			wire->total = cpu_to_le16(skb->len);
 			wire->offset = cpu_to_le16(packets->sent);
@@ -164,10 +174,7 @@ void u4r_packets_fill(struct u4r_peer *peer, struct u4r_records *records)
 			packets->sent += payload;
 			if (packets->sent < skb->len)
 				return;
-			if (*type_of(skb) == U4R_WIRE_ETHERNET) {
-				stats->tx_packets++;
-				stats->tx_bytes += skb->len;
-			}
+			count_sent(peer, skb);
 		}
 		packets->sent = 0;
 		packets->moved_at = peer->dev->engine.now;
@@ -210,6 +217,7 @@ static void pass_on(struct u4r_peer *peer, struct sk_buff *skb)
 	struct u4r_device *dev = peer->dev;
 
 	if (*type_of(skb) == U4R_WIRE_DATAGRAM) {
+		peer->traffic.datagram_rx_bytes += skb->len - sizeof(struct u4r_wire_datagram);
 		u4r_datagram_receive(dev, skb);
 		return;
 	}
@@ -219,6 +227,7 @@ static void pass_on(struct u4r_peer *peer, struct sk_buff *skb)
 		return;
 	}
 	*type_of(skb) = 0;
+	peer->traffic.ip_rx_bytes += skb->len;
 	dev->netdev->stats.rx_packets++;
 	dev->netdev->stats.rx_bytes += skb->len;
 	__skb_queue_tail(&dev->received, skb);

@@ -80,6 +80,11 @@ const struct u4r_stream_stats *u4r_peer_stats(const struct u4r_peer *peer)
 	return &peer->stream.stats;
 }
 
+const struct u4r_traffic *u4r_peer_traffic(const struct u4r_peer *peer)
+{
+	return &peer->traffic;
+}
+
 unsigned int u4r_peers_best_gbps(struct u4r_device *dev)
 {
 	unsigned int i, best = 0;
@@ -100,6 +105,11 @@ struct u4r_peer *u4r_peer_find(struct u4r_device *dev, const u8 *mac)
 		if (ether_addr_equal_unaligned(dev->peers[i]->identity.mac, mac))
 			return dev->peers[i];
 	return NULL;
+}
+
+__be32 u4r_peer_address(const struct u4r_peer *peer)
+{
+	return peer->identity.ipv4;
 }
 
 static bool is_attached(const struct u4r_peer *peer)
@@ -147,6 +157,9 @@ static struct u4r_peer *reuse_entry(struct u4r_device *dev, const struct u4r_ide
 		restart(oldest);
 		oldest->identity = *identity;
 		oldest->nonce = 0;
+		dev->stats.rdma_tx_bytes += oldest->traffic.qp_tx_bytes;
+		dev->stats.rdma_rx_bytes += oldest->traffic.qp_rx_bytes;
+		oldest->traffic = (struct u4r_traffic){};
 	}
 	return oldest;
 }

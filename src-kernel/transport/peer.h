@@ -50,6 +50,7 @@ struct u4r_qp;
  * @bulk_qpn: The QP that last went to @bulk.
  * @low_latency_frames: For this many more frames, bulk is held back for short messages.
  * @turn: Counts the frames that were filled.
+ * @traffic: For sysfs and the counters.
  * @sleepers: QPs that have had a NAK, and wait for a READY.
  * @request_moved_at: When a request to it last made progress.
  * @keepalive_at: When a frame is due for the sake of QPs that wait, if none has gone out by then.
@@ -103,6 +104,7 @@ struct u4r_peer {
 	u32 bulk_qpn;
 	unsigned int low_latency_frames;
 	unsigned int turn;
+	struct u4r_traffic traffic;
 	struct list_head sleepers;
 	u64 request_moved_at;
 	u64 keepalive_at;

@@ -4,6 +4,7 @@
 #include "../core/trace.h"
 #include "../verbs/cq.h"
 #include "requester.h"
+#include "traffic.h"
 
 /* Requests of one QP that can be under way. */
 #define MAX_WINDOW 256U
@@ -83,6 +84,7 @@ static void flush_stale(struct u4r_qp *qp)
 void u4r_requester_fail_oldest(struct u4r_qp *qp, enum ib_wc_status status)
 {
 	u4r_qp_dbg(qp, "request %u fails: %s", oldest(qp), ib_wc_status_msg(status));
+	u4r_qp_note_failure(qp, ib_wc_status_msg(status));
 	u4r_request_complete_oldest(qp, status);
 	if (qp->ibqp.qp_type != IB_QPT_RC) {
 		u4r_qp_set_state(qp, IB_QPS_SQE);
@@ -251,8 +253,7 @@ static u8 request_flags(const struct u4r_qp *qp, const struct u4r_request *reque
 	return flags;
 }
 
-static bool copy_payload(const struct u4r_qp *qp, const struct u4r_request *request, void *to,
-			 u32 length)
+static bool copy_payload(struct u4r_qp *qp, const struct u4r_request *request, void *to, u32 length)
 {
 	if (length && u4r_request_is_atomic(request)) {
 		*(struct u4r_wire_atomic *)to = (struct u4r_wire_atomic){
@@ -261,7 +262,7 @@ static bool copy_payload(const struct u4r_qp *qp, const struct u4r_request *requ
 		};
 		return true;
 	}
-	qp->dev->stats.rdma_tx_bytes += length;
+	u4r_count_sent(qp, length);
 	return u4r_request_read(qp, request, qp->requester.offset, to, length);
 }
 

@@ -12,6 +12,7 @@
 #include "../verbs/key.h"
 #include "connection.h"
 #include "peer.h"
+#include "traffic.h"
 
 static bool may_receive(const struct u4r_qp *qp)
 {
@@ -179,6 +180,9 @@ static void fail_with_event(struct u4r_qp *qp, enum u4r_wire_nak_code reason)
 	owe_nak(qp, reason);
 	if (qp->attr.qp_state == IB_QPS_ERR)
 		return;
+	u4r_qp_note_failure(qp, reason == U4R_WIRE_NAK_ACCESS ?
+					"the peer's request had no access to the memory" :
+					"the peer's request was invalid");
 	enter_error(qp);
 	u4r_qp_event(qp,
 		     reason == U4R_WIRE_NAK_ACCESS ? IB_EVENT_QP_ACCESS_ERR : IB_EVENT_QP_REQ_ERR);
@@ -410,7 +414,7 @@ static void execute(struct u4r_qp *qp, const struct u4r_wire_request *request, u
 	if (responder->type == U4R_WIRE_SEND ? !execute_send(qp, request, payload) :
 					       !execute_write(qp, request, payload))
 		return;
-	qp->dev->stats.rdma_rx_bytes += payload;
+	u4r_count_received(qp, payload);
 	responder->offset += payload;
 	if (responder->offset == responder->total) {
 		finish_message(qp, request);
@@ -527,7 +531,7 @@ static bool emit_read_data(struct u4r_qp *qp, struct u4r_records *records)
 			sizeof(*wire) + payload);
 
 	responder->acked = read->msn;
-	qp->dev->stats.rdma_tx_bytes += payload;
+	u4r_count_sent(qp, payload);
 	read->offset += payload;
 	if (read->offset == length) {
 		responder->acked++;

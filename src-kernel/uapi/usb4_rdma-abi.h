@@ -61,6 +61,43 @@ enum {
 	USB4_RDMA_ATTR_CQ_HELP_HANDLE = 0x1000,
 };
 
+/*
+ * Two methods of UVERBS_OBJECT_DEVICE. The first makes the calling process and its descendants a
+ * job, until the context is closed. A process and a context can each begin one. The second reads
+ * what the job has done so far.
+ */
+enum {
+	USB4_RDMA_METHOD_JOB_BEGIN = 0x1000,
+	USB4_RDMA_METHOD_JOB_QUERY,
+};
+
+enum {
+	USB4_RDMA_ATTR_JOB_QUERY_USAGE = 0x1000,
+};
+
+/**
+ * struct usb4_rdma_job_usage - a job's counts, and those that jobs within it had at their end
+ * @tx_bytes: Its share of the device's rdma_tx_bytes.
+ * @rx_bytes: Its share of rdma_rx_bytes.
+ * @contexts: How often it has opened the device.
+ * @connections: How often a QP of it has entered RTR.
+ * @failed_qps: How often one has failed.
+ * @memlock_refusals: Regions and queues that did not fit in RLIMIT_MEMLOCK.
+ */
+struct usb4_rdma_job_usage {
+	__aligned_u64 tx_bytes;
+	__aligned_u64 rx_bytes;
+	__aligned_u64 contexts;
+	__aligned_u64 connections;
+	__aligned_u64 failed_qps;
+	__aligned_u64 memlock_refusals;
+};
+
+/* The keys of a QP's driver attributes in RDMA netlink. */
+#define USB4_RDMA_QP_PROCESS "process"
+#define USB4_RDMA_QP_TX_BYTES "tx_bytes"
+#define USB4_RDMA_QP_RX_BYTES "rx_bytes"
+
 /**
  * struct usb4_rdma_queue_header - the start of every shared queue
  * @producer: Slots filled so far. Stored with release ordering once the slot is written.

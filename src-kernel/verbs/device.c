@@ -3,10 +3,12 @@
 #include <linux/module.h>
 #include <linux/utsname.h>
 #include <rdma/ib_mad.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "ah.h"
 #include "cq.h"
 #include "device.h"
+#include "job.h"
 #include "mr.h"
 #include "multicast.h"
 #include "mw.h"
@@ -21,11 +23,7 @@
 /* What the specification has for a device whose maker has no OUI. */
 #define NO_VENDOR 0xffffff
 
-/* The core asks for a structure of the driver's around each of these. */
-struct u4r_ucontext {
-	struct ib_ucontext ibucontext;
-};
-
+/* The core asks for a structure of the driver's around it. */
 struct u4r_pd {
 	struct ib_pd ibpd;
 };
@@ -130,14 +128,23 @@ static int u4r_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pke
 
 static int u4r_alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 {
-	return u4r_udata_check(udata) ?: u4r_udata_respond(udata, NULL, 0);
+	int err = u4r_udata_check(udata) ?: u4r_udata_respond(udata, NULL, 0);
+
+	if (!err)
+		u4r_job_count_context();
+	return err;
+}
+
+static void u4r_dealloc_ucontext(struct ib_ucontext *ucontext)
+{
+	u4r_job_end(container_of(ucontext, struct u4r_ucontext, ibucontext));
 }
 
 /*
- * A context owns nothing, and a queue's mapping is one of a shmem file. So there is nothing to
- * disassociate either, but without that operation an open device pins the module.
+ * A queue's mapping is one of a shmem file, so there is nothing to disassociate. But without this
+ * operation an open device pins the module.
  */
-static void u4r_release_ucontext(struct ib_ucontext *ucontext)
+static void u4r_disassociate_ucontext(struct ib_ucontext *ucontext)
 {
 }
 
@@ -200,14 +207,15 @@ static const struct ib_device_ops u4r_device_ops = {
 	.create_user_ah = u4r_ah_create,
 	.dealloc_mw = u4r_mw_dealloc,
 	.dealloc_pd = u4r_dealloc_pd,
-	.dealloc_ucontext = u4r_release_ucontext,
+	.dealloc_ucontext = u4r_dealloc_ucontext,
 	.dereg_mr = u4r_mr_deregister,
 	.destroy_ah = u4r_ah_destroy,
 	.destroy_cq = u4r_cq_destroy,
 	.destroy_qp = u4r_qp_destroy,
 	.destroy_srq = u4r_srq_destroy,
 	.detach_mcast = u4r_multicast_detach,
-	.disassociate_ucontext = u4r_release_ucontext,
+	.disassociate_ucontext = u4r_disassociate_ucontext,
+	.fill_res_qp_entry = u4r_qp_fill_resource,
 	.get_dma_mr = u4r_mr_get_dma,
 	.get_hw_stats = u4r_get_hw_stats,
 	.get_link_layer = u4r_get_link_layer,
@@ -242,6 +250,12 @@ static const struct ib_device_ops u4r_device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, u4r_ucontext, ibucontext),
 };
 
+static const struct uapi_definition u4r_uapi[] = {
+	UAPI_DEF_CHAIN(u4r_job_uapi),
+	UAPI_DEF_CHAIN(u4r_qp_uapi),
+	{},
+};
+
 int u4r_verbs_register(struct u4r_device *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
@@ -252,7 +266,7 @@ int u4r_verbs_register(struct u4r_device *dev)
 	ibdev->node_guid = dev->identity.guid;
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
-	ibdev->driver_def = u4r_qp_uapi;
+	ibdev->driver_def = u4r_uapi;
 	ib_set_device_ops(ibdev, &u4r_device_ops);
 	ib_mark_name_assigned_by_user(ibdev);
 

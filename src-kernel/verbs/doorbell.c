@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Our only additions to the uverbs interface: the doorbells, and a program's help. */
+/* The data path's additions to the uverbs interface: the doorbells, and a program's help. */
 #define UVERBS_MODULE_NAME u4r
 #include <rdma/uverbs_named_ioctl.h>
 

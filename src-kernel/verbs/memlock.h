@@ -8,6 +8,8 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "job.h"
+
 /**
  * struct u4r_memlock - pages that are charged to a process
  * @mm: Its address space. Whoever frees the memory may be another process, or none.
@@ -32,6 +34,7 @@ static inline int u4r_memlock_charge(struct u4r_memlock *memlock, size_t size)
 
 	if (pinned > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT && !capable(CAP_IPC_LOCK)) {
 		atomic64_sub(pages, &memlock->mm->pinned_vm);
+		u4r_job_count_memlock_refusal();
 		return -ENOMEM;
 	}
 	memlock->pages += pages;

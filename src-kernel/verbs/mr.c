@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The memory regions of user space, and the end of every region. */
 #include "device.h"
+#include "job.h"
 #include "mr.h"
 
 #define SUPPORTED_ACCESS                                                                     \
@@ -75,6 +76,9 @@ static int pin_pages(struct u4r_mr *mr, u64 start)
 	struct sg_page_iter iter;
 	size_t count = 0;
 
+	/* The second is for a limit of zero. */
+	if (umem == ERR_PTR(-ENOMEM) || umem == ERR_PTR(-EPERM))
+		u4r_job_count_memlock_refusal();
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mr->umem = umem;

@@ -2,6 +2,7 @@
 /* The life of a QP, its doorbell and timer, and what its two sides share. */
 #include "../core/trace.h"
 #include "cq.h"
+#include "job.h"
 #include "qp.h"
 #include "srq.h"
 #include "upcalls.h"
@@ -37,6 +38,7 @@ void u4r_qp_wake_by(struct u4r_qp *qp, u64 time)
 void u4r_qp_fail_soon(struct u4r_qp *qp, const char *cause)
 {
 	u4r_qp_dbg(qp, "%s", cause);
+	u4r_qp_note_failure(qp, cause);
 	qp->fatal_pending = true;
 	u4r_qp_wake_by(qp, qp->dev->engine.now);
 }
@@ -190,6 +192,7 @@ static void free_qp(struct u4r_qp *qp)
 	kvfree(qp->requester.requests);
 	u4r_queue_free(&qp->rq);
 	u4r_queue_free(&qp->sq);
+	u4r_job_release_qp(qp);
 	u4r_pd_uncharge(qp->ibqp.pd, U4R_QUOTA_QP);
 }
 
@@ -219,6 +222,7 @@ int u4r_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 		return -ENOMEM;
 
 	qp->dev = to_u4r_device(ibqp->device);
+	u4r_job_adopt_qp(qp);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	INIT_LIST_HEAD(&qp->ready);
 	qp->doorbell.answer = answer_doorbell;

@@ -17,12 +17,14 @@
  * @ibqp: Must be first.
  * @dev: Its device.
  * @peer: The host of the other end, from RTR until the next reset. A UD QP has none.
+ * @job_usage: The counts of its job, or NULL.
  * @ready: In one of the peer's lists while the QP may have something to send.
  * @doorbell: For what is posted without running the engine.
  * @attr: The state, the capacities and all that has been set.
  * @signal_all: Every send request completes visibly.
  * @established: A request has arrived since the last reset.
  * @fatal_pending: A queue has overrun or is corrupt; @timer will fail the QP.
+ * @has_failed: The device's failures have it, since its user last changed its state.
  * @requests_first: Whether requests go before the answers to READs in the QP's next turn.
  * @timer: Timeouts and the rest of a long flush. It may fire early.
  * @sq: The send queue.
@@ -30,17 +32,20 @@
  * @receive: The receive in hand.
  * @requester: The state of the side that sends requests.
  * @responder: The state of the side that executes the peer's requests.
+ * @owner: Who has created it.
  */
 struct u4r_qp {
 	struct ib_qp ibqp;
 	struct u4r_device *dev;
 	struct u4r_peer *peer;
+	struct usb4_rdma_job_usage *job_usage;
 	struct list_head ready;
 	struct u4r_doorbell doorbell;
 	struct ib_qp_attr attr;
 	bool signal_all;
 	bool established;
 	bool fatal_pending;
+	bool has_failed;
 	bool requests_first;
 	struct hrtimer timer;
 	struct u4r_queue sq;
@@ -48,6 +53,7 @@ struct u4r_qp {
 	struct u4r_receive receive;
 	struct u4r_requester requester;
 	struct u4r_responder responder;
+	struct u4r_owner owner;
 };
 
 /* Logs a cause under the QP's number. The second form yields @result. */
@@ -96,8 +102,12 @@ void u4r_qp_set_state(struct u4r_qp *qp, enum ib_qp_state state);
 void u4r_qp_event(struct u4r_qp *qp, enum ib_event_type type);
 void u4r_qp_reset(struct u4r_qp *qp);
 void u4r_qp_flush(struct u4r_qp *qp);
+void u4r_qp_note_failure(struct u4r_qp *qp, const char *cause);
 void u4r_qp_fail(struct u4r_qp *qp);
 void u4r_qp_fail_fatally(struct u4r_qp *qp);
 void u4r_qps_fail(struct u4r_device *dev, struct u4r_peer *peer);
+
+/* restrack.c */
+int u4r_qp_fill_resource(struct sk_buff *message, struct ib_qp *ibqp);
 
 #endif

@@ -13,6 +13,7 @@
  * @fetched: The index of the first request not yet copied. Indices serve as MSNs.
  * @cursor: The request that goes out next.
  * @offset: How much of it has gone out.
+ * @tx_bytes: All data that the QP has sent, in answers too. Here it costs no further cache line.
  * @reads: READs and atomics that are sent and not fully answered.
  * @read_offset: How much of the oldest one's answer has arrived.
  * @epoch: Changes with every rewind.
@@ -35,6 +36,7 @@ struct u4r_requester {
 	u32 fetched;
 	u32 cursor;
 	u32 offset;
+	u64 tx_bytes;
 	u32 reads;
 	u32 read_offset;
 	u32 epoch;
@@ -68,6 +70,7 @@ struct u4r_read {
  * @epoch: That epoch.
  * @msn: The request that comes next.
  * @offset: How much of it has arrived.
+ * @rx_bytes: All data that the QP has received, in answers too.
  * @type: Its record type, once it has begun.
  * @total: Its length, once it has begun.
  * @with_receive: The request that has begun consumes a receive.
@@ -89,6 +92,7 @@ struct u4r_responder {
 	u32 epoch;
 	u32 msn;
 	u32 offset;
+	u64 rx_bytes;
 	u8 type;
 	u32 total;
 	bool with_receive;

@@ -59,6 +59,28 @@ void u4r_qp_flush(struct u4r_qp *qp)
 		u4r_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
+/* Comes before the QP changes its state. Only the first cause counts; it is a constant text. */
+void u4r_qp_note_failure(struct u4r_qp *qp, const char *cause)
+{
+	__be32 peer = qp->peer ? u4r_peer_address(qp->peer) : 0;
+	struct u4r_failure *latest = qp->dev->failures;
+
+	u4r_engine_assert_held(&qp->dev->engine);
+	if (qp->has_failed || qp->attr.qp_state == IB_QPS_RESET || qp->attr.qp_state == IB_QPS_ERR)
+		return;
+	qp->has_failed = true;
+	if (qp->job_usage)
+		qp->job_usage->failed_qps++;
+	if (latest->cause != cause || latest->peer != peer ||
+	    memcmp(&latest->owner, &qp->owner, sizeof(qp->owner))) {
+		memmove(latest + 1, latest, (U4R_FAILURES - 1) * sizeof(*latest));
+		*latest = (struct u4r_failure){ .owner = qp->owner, .peer = peer, .cause = cause };
+	}
+	latest->count++;
+	latest->qpn = qp->ibqp.qp_num;
+	latest->failed_at = ktime_get_boottime_seconds();
+}
+
 /* Enters the error state, and stops touching memory for the peer's READs. */
 void u4r_qp_fail(struct u4r_qp *qp)
 {
@@ -79,6 +101,7 @@ void u4r_qp_fail_fatally(struct u4r_qp *qp)
 /* Fails the QPs that are connected to @peer, or with NULL all those of user space. */
 void u4r_qps_fail(struct u4r_device *dev, struct u4r_peer *peer)
 {
+	const char *cause = peer ? "its peer has restarted" : "the module unloads";
 	struct u4r_qp *qp;
 	unsigned long qpn;
 
@@ -86,8 +109,8 @@ void u4r_qps_fail(struct u4r_device *dev, struct u4r_peer *peer)
 	xa_for_each(&dev->qps, qpn, qp) {
 		if (peer ? qp->peer != peer : !qp->ibqp.uobject)
 			continue;
-		u4r_qp_dbg(qp, "%s",
-			   peer ? "the stream to its peer is reset" : "the module unloads");
+		u4r_qp_dbg(qp, "%s", cause);
+		u4r_qp_note_failure(qp, cause);
 		/* One that was in error already may still owe answers. */
 		u4r_responder_abandon(qp);
 		u4r_qp_fail_fatally(qp);
@@ -170,6 +193,7 @@ static int modify_locked(struct u4r_qp *qp, const struct ib_qp_attr *attr, int m
 		qp->peer = peer;
 	}
 	store_attr(&qp->attr, attr, mask);
+	qp->has_failed &= to == from;
 
 	if (to == IB_QPS_RESET) {
 		u4r_qp_reset(qp);
@@ -183,6 +207,8 @@ static int modify_locked(struct u4r_qp *qp, const struct ib_qp_attr *attr, int m
 		qp->attr.sq_draining = from == IB_QPS_RTS && to == IB_QPS_SQD;
 		qp->attr.en_sqd_async_notify = mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
 					       attr->en_sqd_async_notify;
+		if (to == IB_QPS_RTR && qp->job_usage)
+			qp->job_usage->connections++;
 		if (to == IB_QPS_RTR && qp->peer)
 			u4r_responder_connect(qp);
 		u4r_requester_kick(qp);

@@ -119,6 +119,7 @@ void u4r_receive_fail(struct u4r_qp *qp, enum ib_wc_status status)
 	struct ib_wc wc = { .status = status, .opcode = IB_WC_RECV };
 
 	u4r_qp_dbg(qp, "a receive fails: %s", ib_wc_status_msg(status));
+	u4r_qp_note_failure(qp, ib_wc_status_msg(status));
 	u4r_receive_complete(qp, &wc, false);
 }
 

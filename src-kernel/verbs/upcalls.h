@@ -11,6 +11,7 @@ unsigned int u4r_peers_best_gbps(struct u4r_device *dev);
 
 /* These need the engine lock held. */
 struct u4r_peer *u4r_peer_find(struct u4r_device *dev, const u8 *mac);
+__be32 u4r_peer_address(const struct u4r_peer *peer);
 void u4r_qp_watch_peer(struct u4r_qp *qp);
 
 void u4r_requester_reset(struct u4r_qp *qp);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Any messages on two cables, with rings and paths that come and go. Each ring has to come back. */
+#include "net/history.h"
 #include "tb/cable.h"
 #include "scene.h"
 
@@ -28,6 +29,16 @@ bool u4r_mailbox_take(struct u4r_mailbox *mailbox, struct u4r_wire_handshake *ha
 }
 
 void u4r_handshake_send(struct tb_xdomain *xd, const struct u4r_wire_handshake *handshake)
+{
+}
+
+/* These stand for history.c, which gets nothing of a message but the host's id. */
+
+void u4r_history_cable_up(const char *cable, const struct u4r_identity *peer, unsigned int gbps)
+{
+}
+
+void u4r_history_cable_down(const char *cable, bool is_unplugged)
 {
 }
 

@@ -5,6 +5,7 @@
 #include "transport/cluster.h"
 #include "transport/upcalls.h"
 #include "verbs/dmabuf.h"
+#include "verbs/job.h"
 
 void u4r_identity_init(struct u4r_identity *identity, u64 host_id)
 {
@@ -54,5 +55,17 @@ int u4r_dmabuf_hold(struct u4r_dmabuf *dmabuf, struct device *importer, int fd, 
 }
 
 void u4r_dmabuf_release(struct u4r_dmabuf *dmabuf)
+{
+}
+
+void u4r_job_count_memlock_refusal(void)
+{
+}
+
+void u4r_job_adopt_qp(struct u4r_qp *qp)
+{
+}
+
+void u4r_job_release_qp(struct u4r_qp *qp)
 {
 }

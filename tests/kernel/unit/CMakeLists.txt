@@ -28,7 +28,7 @@ endforeach()
 add_library(network STATIC network.c)
 target_link_libraries(network PUBLIC native-driver)
 
-foreach(topic cluster copies echo polling routing sharing striping waiting)
+foreach(topic cluster copies echo polling routing sharing striping usage waiting)
   add_executable(${topic}-unit-test ${topic}_test.c)
   target_link_libraries(${topic}-unit-test PRIVATE network)
   add_test(NAME unit-${topic} COMMAND ${topic}-unit-test)

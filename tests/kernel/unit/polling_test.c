@@ -34,7 +34,7 @@ static void start_watching(void)
 
 static u64 bytes_sent(void)
 {
-	return pair.a.host->dev.stats.rdma_tx_bytes;
+	return pair.a.peer->traffic.qp_tx_bytes;
 }
 
 TEST(a_watched_queue_needs_no_doorbell)
@@ -136,7 +136,7 @@ TEST(a_cq_asks_for_help_only_under_a_backlog)
 	post_quietly(IB_WR_RDMA_WRITE, 4 * PAYLOAD);
 	end_run(&pair.a);
 	end_run(&pair.b);
-	assert_int_equal(pair.b.host->dev.stats.rdma_rx_bytes, 4 * PAYLOAD);
+	assert_int_equal(pair.b.peer->traffic.qp_rx_bytes, 4 * PAYLOAD);
 	assert_false(asks_for_help(&pair.a) || asks_for_help(&pair.b));
 
 	post_quietly(IB_WR_RDMA_WRITE, REGION);

@@ -8,6 +8,7 @@
 #define mb rmb
 #define usleep_range_state(least, most, state) fsleep(least)
 #define ktime_get ktime_get_ns
+#define ktime_get_boottime_seconds() (ktime_get_ns() / NSEC_PER_SEC)
 #define ktime_add_ns(time, ns) ((time) + (ns))
 #define ktime_to_ns(time) (time)
 #define ns_to_ktime(ns) (ns)
@@ -16,6 +17,11 @@
 #define msecs_to_jiffies(ms) (ms)
 #define time_after(a, b) ((a) > (b))
 #define time_before(a, b) ((a) < (b))
+
+#define TASK_COMM_LEN 16
+
+typedef u32 kuid_t;
+typedef u64 time64_t;
 
 struct device {
 	struct device *parent;
@@ -31,6 +37,7 @@ struct notifier_block {
 	int unused;
 };
 
+#define dev_name(device) ""
 #define device_is_registered(device) true
 #define device_trylock(device) true
 #define device_unlock(device)

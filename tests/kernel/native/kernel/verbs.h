@@ -126,7 +126,7 @@ bool native_may_move_qp(enum ib_qp_state from, enum ib_qp_state to);
 #define ib_modify_qp_is_ok(from, to, type, mask) native_may_move_qp(from, to)
 #define ib_is_udata_cleared(...) true
 #define ib_mtu_enum_to_int(mtu) (mtu)
-#define ib_wc_status_msg(status) ""
+#define ib_wc_status_msg(status) "a completion error"
 #define ib_access_writable(access) true
 #define rdma_is_multicast_addr(address) ((address)->bytes[0] == 0xff)
 
