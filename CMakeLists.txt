@@ -39,6 +39,7 @@ if(BUILD_TESTING)
   add_subdirectory(tests/kernel/unit)
   add_subdirectory(tests/provider)
   add_subdirectory(tests/sim)
+  add_subdirectory(tests/tools)
   add_subdirectory(tests/verbs)
 endif()
 

@@ -46,6 +46,8 @@ add_library(command STATIC
   system/efi.c
   system/elf_file.c
   system/firewall.c
+  system/flows.c
+  system/history.c
   system/host.c
   system/iptables.c
   system/kernel.c
@@ -53,10 +55,12 @@ add_library(command STATIC
   system/kernel_packages.c
   system/libibverbs.c
   system/libibverbs_search.c
+  system/mappings.c
   system/memlock.c
   system/modprobe.c
   system/module.c
   system/module_file.c
+  system/netlink.c
   system/network.c
   system/nftables.c
   system/program.c
@@ -71,6 +75,7 @@ add_library(command STATIC
   system/sysfs.c
   system/topology.c
   rdma/endpoint.c
+  rdma/job.c
   rdma/probe.c
   rdma/rendezvous.c
   rdma/session.c
@@ -83,6 +88,7 @@ add_library(command STATIC
   checks/diagnosis_print.c
   checks/finding.c
   checks/fixes.c
+  checks/history.c
   checks/kernel.c
   checks/limits.c
   checks/link.c
@@ -90,6 +96,7 @@ add_library(command STATIC
   checks/network.c
   checks/provider.c
   checks/secure_boot.c
+  checks/speed.c
   cmd/bench/bench.c
   cmd/bench/measure.c
   cmd/bench/patterns.c
@@ -117,6 +124,10 @@ add_library(command STATIC
   cmd/provider/list.c
   cmd/provider/provider.c
   cmd/provider/toolbox.c
+  cmd/run/child.c
+  cmd/run/run.c
+  cmd/run/sightings.c
+  cmd/run/verdict.c
   cmd/setup/enroll.c
   cmd/setup/initramfs.c
   cmd/setup/interface.c
@@ -132,6 +143,7 @@ add_library(command STATIC
   cmd/setup/sign.c
   cmd/setup/state.c
   cmd/setup/verify.c
+  cmd/status/activity.c
   cmd/status/cabling.c
   cmd/status/print.c
   cmd/status/prometheus.c

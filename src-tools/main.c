@@ -20,6 +20,7 @@ static const struct verb {
 } verbs[] = {
 	{ "setup", "Load the driver, configure this host and verify it", setup_main },
 	{ "status", "Show the device, its peers and their traffic", status_main },
+	{ "run", "Run a command over RDMA, and say how much went that way", run_main },
 	{ "hosts", "List the cluster's hosts, also for MPI and llama.cpp", hosts_main },
 	{ "ip", "Print a host's address", ip_main },
 	{ "env", "Print the variables that lead programs to the device", env_main },
@@ -45,6 +46,9 @@ static void print_usage(FILE *stream)
 
 static int run_verb(int argc, char **argv)
 {
+	/* The user's own command gets the user's PATH. */
+	if (strcmp(argv[0], "run") != 0)
+		add_sbin_to_path();
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		if (!strcmp(argv[0], verbs[i].name))
 			return verbs[i].run(argc, argv);
@@ -83,7 +87,6 @@ int main(int argc, char **argv)
 	/* Keeps progress and errors in order when both go to one pipe. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	clean_standard_error();
-	add_sbin_to_path();
 	status = dispatch(argc, argv);
 	if (fflush(stdout) || ferror(stdout))
 		errx(EXIT_FAILURE, "cannot write to standard output");

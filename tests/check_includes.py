@@ -11,7 +11,7 @@ LAYERS = {
     "src-kernel": ["compat", "compat/probes", "uapi", "core", "verbs", "transport", "net", "tb"],
     "src-tools": ["util", "system", "rdma", "facts", "checks", "cmd", "cmd/bundle", "cmd/provider",
                   "cmd/bench", "cmd/ping", "cmd/hosts", "cmd/ip", "cmd/env", "cmd/status",
-                  "cmd/doctor", "cmd/setup"],
+                  "cmd/run", "cmd/doctor", "cmd/setup"],
 }
 # What a folder must not include, though it comes before: tb/ knows frames, and no QP.
 HIDDEN = {"tb": {"verbs"}}

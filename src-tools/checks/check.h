@@ -41,7 +41,7 @@ enum step_flag {
  * @status: The verdict.
  * @summary: The evidence for the verdict.
  * @fix: What ends the problem.
- * @tip: What could make a healthy host faster, or NULL.
+ * @tip: What could make a healthy host faster or explain its past, or NULL.
  * @is_unknown: The check applies here, but could not be made.
  * @cause: The id of the failed check that this one was skipped for, or its own id if it has failed.
  */
@@ -104,8 +104,10 @@ extern const struct check device_checks[];
 extern const struct check network_checks[];
 extern const struct check cluster_checks[];
 extern const struct check limit_checks[];
+extern const struct check history_checks[];
 
 #define PROVIDER_PACKAGE "usb4-rdma-provider"
+#define H2H_OPTION "AMD's \"USB4 H2H Enhancement\""
 #define SETUP "sudo usb4-rdma setup"
 #define CONTAINER_FLAGS                                                         \
 	"On the host, start the container with --device " CDI_KIND "=" CDI_NAME \

@@ -14,7 +14,7 @@ static const struct {
 	{ "Module", module_checks },	      { "Cables", link_checks },
 	{ "Provider", provider_checks },      { "Device", device_checks },
 	{ "Network", network_checks },	      { "Cluster", cluster_checks },
-	{ "Locked memory", limit_checks },
+	{ "Locked memory", limit_checks },    { "History", history_checks },
 };
 
 const struct check *check_at(size_t index, const char **group)

@@ -304,7 +304,7 @@ static void check_firmware(const struct facts *facts, struct finding *finding)
 		say(finding, STATUS_OK, "on Strix Halo, the BIOS decides how fast a rail is");
 		finding->tip =
 			"If 'usb4-rdma ping' shows only about 10 Gb/s for each rail, get a BIOS "
-			"with AMD's \"USB4 H2H Enhancement\" for both hosts.";
+			"with " H2H_OPTION " for both hosts.";
 	}
 }
 

@@ -10,5 +10,6 @@ int hosts_main(int argc, char **argv);
 int ip_main(int argc, char **argv);
 int ping_main(int argc, char **argv);
 int provider_main(int argc, char **argv);
+int run_main(int argc, char **argv);
 int setup_main(int argc, char **argv);
 int status_main(int argc, char **argv);

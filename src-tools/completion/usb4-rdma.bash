@@ -19,10 +19,14 @@ _usb4_rdma() {
 
 	((COMP_CWORD > 1)) || verb=''
 	case $verb in
-	'') words='setup status hosts ip env doctor ping bench bundle provider help --version' ;;
-	help) words='setup status hosts ip env doctor ping bench bundle provider' ;;
+	'') words='setup status run hosts ip env doctor ping bench bundle provider help --version' ;;
+	help) words='setup status run hosts ip env doctor ping bench bundle provider' ;;
 	setup) words='--exclusive --no-exclusive --enroll --withdraw --countdown --config-only --refresh-memlock --finish' ;;
 	status) words='--json --prometheus --watch --wait --peers --root' ;;
+	run)
+		words='--require-rdma --wait --root'
+		compopt -o default 2>/dev/null
+		;;
 	hosts) words='--format --json --root' ;;
 	ip) words='--root' ;;
 	env) words='--format --root' ;;

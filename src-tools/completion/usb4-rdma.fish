@@ -6,12 +6,12 @@ end
 
 complete usb4-rdma -f -l help -d 'Show the help'
 complete usb4-rdma -n __fish_use_subcommand -l version -d 'Show the version'
-complete usb4-rdma -n __fish_use_subcommand -a 'setup status hosts ip env doctor ping bench bundle provider help'
+complete usb4-rdma -n __fish_use_subcommand -a 'setup status run hosts ip env doctor ping bench bundle provider help'
 
-__usb4_rdma_after help -a 'setup status hosts ip env doctor ping bench bundle provider'
+__usb4_rdma_after help -a 'setup status run hosts ip env doctor ping bench bundle provider'
 
 __usb4_rdma_after 'status hosts doctor provider' -l json -d 'Print JSON'
-__usb4_rdma_after 'status hosts ip env doctor bundle provider' -l root -xa '(__fish_complete_directories)' -d 'Work on the system in a directory'
+__usb4_rdma_after 'status run hosts ip env doctor bundle provider' -l root -xa '(__fish_complete_directories)' -d 'Work on the system in a directory'
 __usb4_rdma_after 'doctor provider' -l pid -xa '(__fish_complete_pids)' -d 'Go by what a process sees'
 
 __usb4_rdma_after setup -l exclusive -d 'Leave no ring to thunderbolt-net'
@@ -27,6 +27,9 @@ __usb4_rdma_after status -l prometheus -d 'Print metrics'
 __usb4_rdma_after status -l watch -d 'Show the rates each second'
 __usb4_rdma_after status -l wait -x -d 'Wait for a peer'
 __usb4_rdma_after status -l peers -x -d 'How many peers to wait for'
+
+__usb4_rdma_after run -F -l require-rdma -d 'Fail if the command has not used RDMA'
+__usb4_rdma_after run -l wait -x -d 'Wait for another host'
 
 __usb4_rdma_after hosts -l format -xa 'mpi llama' -d 'Print the list for a program'
 __usb4_rdma_after env -l format -xa 'shell systemd container' -d 'What reads the variables'

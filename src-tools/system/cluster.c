@@ -53,6 +53,10 @@ static bool read_host(const char *root, const char *path, struct cluster_host *h
 	sysfs_text(host->guid, root, path, "guid");
 	host->hops = (int)sysfs_number(root, path, "hops");
 	host->forwarding = sysfs_number(root, path, "forwarding");
+	host->traffic.rdma_tx_bytes = sysfs_number(root, path, "rdma_tx_bytes");
+	host->traffic.rdma_rx_bytes = sysfs_number(root, path, "rdma_rx_bytes");
+	host->traffic.ip_tx_bytes = sysfs_number(root, path, "ip_tx_bytes");
+	host->traffic.ip_rx_bytes = sysfs_number(root, path, "ip_rx_bytes");
 	read_cables(root, path, host);
 	sysfs_text(state, root, path, "state");
 	host->state = sysfs_choice(state, host_status_names);
@@ -154,6 +158,14 @@ static const struct field host_cable_fields[] = {
 	{ 0 },
 };
 
+static const struct field traffic_fields[] = {
+	NUMBER_FIELD(host_traffic, rdma_tx_bytes),
+	NUMBER_FIELD(host_traffic, rdma_rx_bytes),
+	NUMBER_FIELD(host_traffic, ip_tx_bytes),
+	NUMBER_FIELD(host_traffic, ip_rx_bytes),
+	{ 0 },
+};
+
 const struct field cluster_host_fields[] = {
 	TEXT_FIELD(cluster_host, id),
 	TEXT_FIELD(cluster_host, name),
@@ -163,6 +175,7 @@ const struct field cluster_host_fields[] = {
 	ENUM_FIELD(cluster_host, state, host_status_names),
 	NUMBER_FIELD(cluster_host, hops),
 	BOOL_FIELD(cluster_host, forwarding),
+	STRUCT_FIELD(cluster_host, traffic, traffic_fields),
 	ARRAY_FIELD(cluster_host, cables, cable_count, host_cable_fields),
 	{ 0 },
 };

@@ -39,6 +39,14 @@ struct host_cable {
 	int rails;
 };
 
+/* What has passed between a host and this one, since our driver was loaded. */
+struct host_traffic {
+	uint64_t rdma_tx_bytes;
+	uint64_t rdma_rx_bytes;
+	uint64_t ip_tx_bytes;
+	uint64_t ip_rx_bytes;
+};
+
 /**
  * struct cluster_host - one host
  * @id: Its directory in sysfs, which changes when it loads its driver.
@@ -49,6 +57,7 @@ struct host_cable {
  * @state: Whether programs can reach it.
  * @hops: How many cables away it is; 0 for this host, and without a route.
  * @forwarding: It passes on the frames of other hosts.
+ * @traffic: As this host has sent and received it.
  * @cable_count: Entries in @cables.
  * @cables: Its connected cables.
  */
@@ -61,6 +70,7 @@ struct cluster_host {
 	enum host_status state;
 	int hops;
 	bool forwarding;
+	struct host_traffic traffic;
 	size_t cable_count;
 	struct host_cable cables[MAX_HOST_CABLES];
 };

@@ -6,6 +6,7 @@
 
 #include "system/network.h"
 #include "system/route.h"
+#include "util/deadline.h"
 
 #define ROUTE_TABLE "/proc/net/route"
 
@@ -85,6 +86,7 @@ void network_read(const char *root, const struct device_state *device,
 	memset(network, 0, sizeof(*network));
 	network->has_routes = !*root || root_exists(root, ROUTE_TABLE);
 	cluster_read(root, &network->cluster);
+	history_read(root, &network->history);
 	FOR_EACH_HOST(host, &network->cluster) {
 		struct peer_route *route;
 
@@ -101,6 +103,51 @@ void network_read(const char *root, const struct device_state *device,
 		find_taken_address(device, network);
 }
 
+static bool has_working_rail(const struct cluster_host *host)
+{
+	for (size_t i = 0; i < host->cable_count; i++)
+		if (host->cables[i].rails)
+			return true;
+	return false;
+}
+
+static bool is_routed(const struct network_state *network, const struct device_state *device,
+		      const struct cluster_host *host)
+{
+	for (size_t i = 0; i < network->route_count; i++)
+		if (!strcmp(network->routes[i].peer, host->ipv4))
+			return !strcmp(network->routes[i].interface, device->interface);
+	return false;
+}
+
+/* udev adds the route a moment after the driver has connected. */
+long network_count_reachable(const char *root)
+{
+	struct network_state network;
+	struct device_state device;
+	long count = 0;
+
+	device_read(root, &device);
+	if (!device.port_active || !device.gid_index)
+		return 0;
+	network_read(root, &device, &network);
+	FOR_EACH_HOST(host, &network.cluster)
+		count += host->state == HOST_CONNECTED && has_working_rail(host) &&
+			 is_routed(&network, &device, host);
+	return count;
+}
+
+long network_wait_for_peers(const char *root, long seconds, long peers)
+{
+	const struct deadline deadline = deadline_in((double)seconds);
+	long count;
+
+	do
+		count = network_count_reachable(root);
+	while (count < peers && deadline_pause(deadline));
+	return count;
+}
+
 static const struct field route_fields[] = {
 	TEXT_FIELD(peer_route, peer),
 	TEXT_FIELD(peer_route, interface),
@@ -110,6 +157,7 @@ static const struct field route_fields[] = {
 
 const struct field network_fields[] = {
 	STRUCT_FIELD(network_state, cluster, cluster_fields),
+	STRUCT_FIELD(network_state, history, history_fields),
 	BOOL_FIELD(network_state, has_routes),
 	ARRAY_FIELD(network_state, routes, route_count, route_fields),
 	TEXT_FIELD(network_state, taken_address),

@@ -5,6 +5,7 @@
 
 #include "system/cluster.h"
 #include "system/device.h"
+#include "system/history.h"
 
 /* The default TCP port of ping and bench, and the one that the firewall check tries. */
 #define RENDEZVOUS_PORT 18520
@@ -24,6 +25,7 @@ struct peer_route {
 /**
  * struct network_state - routes and addresses
  * @cluster: The hosts that there are to reach.
+ * @history: Those that there were.
  * @has_routes: The kernel could be asked, or another root has a table of routes.
  * @route_count: Entries in @routes.
  * @routes: One route for each connected peer, and for any that has our address.
@@ -32,6 +34,7 @@ struct peer_route {
  */
 struct network_state {
 	struct cluster_state cluster;
+	struct history_state history;
 	bool has_routes;
 	size_t route_count;
 	struct peer_route routes[MAX_HOSTS];
@@ -43,3 +46,7 @@ extern const struct field network_fields[];
 
 void network_read(const char *root, const struct device_state *device,
 		  struct network_state *network);
+
+/* How many hosts programs can reach: now, or once they are @peers or @seconds have passed. */
+long network_count_reachable(const char *root);
+long network_wait_for_peers(const char *root, long seconds, long peers);

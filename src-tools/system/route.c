@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <arpa/inet.h>
-#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <string.h>
 
+#include "system/netlink.h"
 #include "system/route.h"
 
 #define HOST_PREFIX 32
-/* The most that the kernel puts in one part of a dump. */
-#define BUFFER_SIZE 32768
 
 struct search {
 	in_addr_t destination;
@@ -19,12 +17,9 @@ struct search {
 /* Returns 0 if the route has no such attribute. */
 static uint32_t attribute_of(const struct nlmsghdr *message, uint16_t type)
 {
-	const struct nlattr *attribute;
+	const struct nlattr *attribute = netlink_find(message, sizeof(struct rtmsg), type);
 
-	mnl_attr_for_each(attribute, message, sizeof(struct rtmsg))
-		if (mnl_attr_get_type(attribute) == type)
-			return mnl_attr_get_u32(attribute);
-	return 0;
+	return attribute ? mnl_attr_get_u32(attribute) : 0;
 }
 
 /*
@@ -33,28 +28,13 @@ static uint32_t attribute_of(const struct nlmsghdr *message, uint16_t type)
  */
 static bool request_routes(uint16_t flags, in_addr_t destination, mnl_cb_t found, void *context)
 {
-	_Alignas(struct nlmsghdr) char buffer[BUFFER_SIZE];
-	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct nlmsghdr *request = NETLINK_REQUEST(RTM_GETROUTE, flags);
 	struct rtmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
-	struct mnl_socket *netlink = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	ssize_t length;
 
-	if (!netlink)
-		return false;
-	request->nlmsg_type = RTM_GETROUTE;
-	request->nlmsg_flags = NLM_F_REQUEST | flags;
 	header->rtm_family = AF_INET;
 	header->rtm_dst_len = HOST_PREFIX;
 	mnl_attr_put_u32(request, RTA_DST, destination);
-
-	length = mnl_socket_sendto(netlink, request, request->nlmsg_len);
-	while (length > 0) {
-		length = mnl_socket_recvfrom(netlink, buffer, sizeof(buffer));
-		if (length > 0 && mnl_cb_run(buffer, length, 0, 0, found, context) != MNL_CB_OK)
-			break;
-	}
-	mnl_socket_close(netlink);
-	return length > 0;
+	return netlink_ask(NETLINK_ROUTE, request, found, context);
 }
 
 static int take_route(const struct nlmsghdr *message, void *context)

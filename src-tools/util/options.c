@@ -71,9 +71,10 @@ char **parse_options(int argc, char **argv, const struct usage *usage,
 	argv[0] = TEXT("usb4-rdma %s", verb);
 	argp_err_exit_status = EXIT_USAGE;
 	argp_parse(&(struct argp){ table, take_option, usage->forms, .doc = usage->about }, argc,
-		   argv, ARGP_NO_HELP, &first, (void *)options);
+		   argv, ARGP_NO_HELP | (usage->takes_command ? ARGP_IN_ORDER : 0), &first,
+		   (void *)options);
 	argv[0] = verb;
-	if (argc - first > usage->max_arguments)
+	if (!usage->takes_command && argc - first > usage->max_arguments)
 		usage_error("unexpected argument '%s'", argv[first + usage->max_arguments]);
 	return argv + first;
 }

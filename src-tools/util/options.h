@@ -37,11 +37,13 @@ struct verb_option {
  * @forms: What may follow the options, with a line for each form.
  * @about: The text before the options and, after a '\v', the text after them.
  * @max_arguments: How many arguments may follow the options.
+ * @takes_command: Any number may, and all from the first on belong to another program.
  */
 struct usage {
 	const char *forms;
 	const char *about;
 	int max_arguments;
+	bool takes_command;
 };
 
 /* Returns the arguments that are no options. Exits after --help, and on a wrong command line. */

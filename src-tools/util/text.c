@@ -84,6 +84,15 @@ char *text_allocate(const char *format, ...)
 	return text;
 }
 
+const char *text_amount(char text[TEXT_SIZE], double number, const char *unit)
+{
+	const char *prefix = " kMGTPE";
+
+	for (; number >= 999.5 && prefix[1]; prefix++)
+		number /= 1000;
+	return text_append(text, TEXT_SIZE, "%.3g %.*s%s", number, *prefix != ' ', prefix, unit);
+}
+
 bool text_begins_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

@@ -42,6 +42,10 @@ const char *text_quote(char quoted[PATH_MAX], const char *text);
 #define ESCAPED(text, special) text_escape((char[PATH_MAX]){ 0 }, text, special)
 const char *text_escape(char escaped[PATH_MAX], const char *text, const char *special);
 
+/* A number in three digits, with a decimal prefix and its unit, to the end of the block. */
+#define AMOUNT(number, unit) text_amount((char[TEXT_SIZE]){ 0 }, (double)(number), unit)
+const char *text_amount(char text[TEXT_SIZE], double number, const char *unit);
+
 bool text_begins_with(const char *text, const char *prefix);
 
 /* Whether @word is one of the words of @list. */

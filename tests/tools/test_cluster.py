@@ -29,7 +29,7 @@ def names(tree):
 
 
 def drawing(tree):
-    return re.search(r"(?ms)^Cluster.*?(?=^Used by)", ask(tree, "status").stdout)[0]
+    return re.search(r"(?ms)^Cluster.*?(?=^Traffic|^Used by)", ask(tree, "status").stdout)[0]
 
 
 @pytest.mark.parametrize(("cables", "gaps", "closes"), [
@@ -96,7 +96,8 @@ def test_pair_reads_the_same_with_the_driver_of_0_4_0(tree):
     old = [ask(tree, *command) for command in commands]
     assert [done.returncode for done in old] == [0] * 4 and old[3].stdout == f"{PEER}\n"
     tree.change(cluster(line(2), name={1: "far"}))
-    assert [ask(tree, *command).stdout for command in commands] == [done.stdout for done in old]
+    new = [re.sub("Traffic .*\n", "", ask(tree, *command).stdout) for command in commands]
+    assert new == [done.stdout for done in old]
 
 
 def test_namesakes_stay_apart(tree):

@@ -16,8 +16,9 @@ from tests.tools.clusters import address, cluster, host_id, line, ring
 from tests.tools.command import doctor, run
 from tests.tools.efi_fixture import signature_lists
 from tests.tools.tree import (ADDRESS, BUILD_LOG, BUS, CABLE, CERTIFICATE, CORES, DRIVER_FILE,
-                              KERNEL, KEY, LIBDIR, LIBRARY, LIMITS, LOADED, LOG, MODULE_FILE,
-                              MODULES, PORT, PROVIDER, ROUTES, SERVICE, libibverbs, packed)
+                              HISTORY, KERNEL, KEY, LIBDIR, LIBRARY, LIMITS, LOADED, LOG,
+                              MODULE_FILE, MODULES, PORT, PROVIDER, ROUTES, SERVICE, libibverbs,
+                              packed)
 
 NOT_BUILT = {MODULE_FILE: None, LOADED: None}
 UNLOADED = {LOADED: None}
@@ -330,6 +331,10 @@ CASES = [
     ("cluster.reach", "fail", cluster(line(2), state={1: "of-a-later-driver"}), "connecting", "n1"),
     ("cluster.cables", "warn", cluster(line(3), cables={2: f"{host_id(1)} 10 2 2\n"}),
      "between n2 and n1: slow", "On n2"),
+    ("history.hosts", "warn", {f"{HISTORY}/hosts": "down\t9\t1\t169.254.1.1\tc\n"},
+     "c (169.254.1.1) has been gone for 9 s", "Start that host"),
+    ("history.cables", "warn", {f"{HISTORY}/cables": "down\t9\t1\t169.254.1.1\tc\t1-2\n"},
+     "cable 1-2 to c (169.254.1.1) has been down", "Plug it in"),
     ("limits.memlock", "warn", {LIMITS: None}, "nothing in /etc/security", "setup --config-only"),
     ("limits.memlock", "warn", {LIMITS: None, "var/lib/usb4-rdma/limits-written": ""},
      "nothing in /etc/security", "sudo rm /var/lib/usb4-rdma/limits-written && "),
@@ -342,7 +347,7 @@ CASES = [
 
 # These take a running driver, and are provoked in tests/system/test_doctor.py.
 IN_GUESTS_ONLY = {"provider.claim", "device.open", "net.firewall"}
-NEVER_WRONG = {"secureboot.mode", "link.firmware", "cluster.pair"}
+NEVER_WRONG = {"secureboot.mode", "link.firmware", "cluster.pair", "history.qps"}
 
 
 @pytest.mark.parametrize(("name", "status", "fault", "evidence", "fix"), CASES,
@@ -427,8 +432,8 @@ def test_one_line_for_each_group_and_details_for_what_is_wrong_or_unknown(tree):
     def lines(*options):
         return run("doctor", *options, "--root", tree.path).stdout.splitlines()
 
-    assert [line[:6] for line in lines()] == ["ok    "] * 9 + ["", "No pro"]
-    assert len(lines("-v")) == 11 + len(doctor("--root", tree.path))
+    assert [line[:6] for line in lines()] == ["ok    "] * 10 + ["", "No pro"]
+    assert len(lines("-v")) == 12 + len(doctor("--root", tree.path))
     tree.change({f"{CABLE}/rx_speed": "10.0 Gb/s", LIMITS: "@ai - memlock unlimited"})
     assert [line.split()[:2] for line in lines() if line.startswith(("warn", "skip", " "))] == [
         ["warn", "Cables"], ["warn", "link.speed"], ["fix:", "Unplug"],

@@ -13,7 +13,8 @@ from tests.lab.usb4lab import CHECKOUT
 from tests.tools.command import run
 
 COMPLETION = CHECKOUT / "src-tools/completion"
-VERBS = ["setup", "status", "hosts", "ip", "env", "doctor", "ping", "bench", "bundle", "provider"]
+VERBS = ["setup", "status", "run", "hosts", "ip", "env", "doctor", "ping", "bench", "bundle",
+         "provider"]
 
 
 def options_in(text):

@@ -52,6 +52,7 @@ def busy(tree):
         **cluster(ring(5), name={1: UNRULY, 2: UNRULY, 3: "x\nusb4_rdma_forged 1", 4: UNRULY},
                   guid={4: "0011:22ff:fe33:4456"}, state={4: "duplicate-id"}, hops={4: "0"}),
         **{f"{PORT}/hw_counters/{name}": str(2**64 - 1 - n) for n, name in enumerate(COUNTERS)},
+        f"{HOSTS}/history/cables": "down\t5\t1\t169.254.1.1\tgone\t2-2\n",
         f"{BUS}/1-2/uevent": "DEVTYPE=thunderbolt_xdomain",
         f"{BUS}/1-2/device_name": UNRULY.encode() + b"\xff\r\nusb4_rdma_forged 1"})
     return tree

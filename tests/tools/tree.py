@@ -27,6 +27,7 @@ CABLE, SERVICE = f"{BUS}/0-2", f"{BUS}/0-2.1"
 PORT = "sys/class/infiniband/usb4_rdma0/ports/1"
 LIMITS = "etc/security/limits.d/90-usb4-rdma.conf"
 LOG = "var/log/kern.log"
+HISTORY = "sys/devices/usb4_rdma/history"
 ADDRESS, PEER = "169.254.10.20", "169.254.30.40"
 ROUTES = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\n" \
          "eth0\t00000000\t0101A8C0\t0003\t0\t0\t100\t00000000\n"
@@ -65,6 +66,7 @@ FILES = {
     DRIVER_FILE: "driver usb4_rdma\n",
     LIMITS: "*\t-\tmemlock\tunlimited\n",
     LOG: "",
+    f"{HISTORY}/failed_qps": "",
 }
 
 

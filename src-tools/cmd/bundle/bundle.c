@@ -112,6 +112,14 @@ static void allow_source_hash(struct module_build *build)
 		mark_fact(build->source_hash, MARK_ALLOWED);
 }
 
+static void mark_history(struct history_state *history)
+{
+	for (size_t i = 0; i < history->host_count; i++)
+		mark_fact(history->hosts[i].name, MARK_HOST);
+	for (size_t i = 0; i < history->cable_count; i++)
+		mark_fact(history->cables[i].name, MARK_HOST);
+}
+
 static void filter_facts(struct filter *filter, struct facts *facts)
 {
 	fields_each_text(facts_fields, facts, clean_fact, NULL);
@@ -123,6 +131,7 @@ static void filter_facts(struct filter *filter, struct facts *facts)
 		mark_fact(facts->network.cluster.hosts[i].name, MARK_HOST);
 		mark_fact(facts->network.cluster.hosts[i].label, MARK_HOST);
 	}
+	mark_history(&facts->network.history);
 	fields_each_text(facts_fields, facts, filter_fact, filter);
 }
 

@@ -11,6 +11,9 @@
 /* How many other lines are kept after a trace line: lockdep and KASAN put prose between traces. */
 #define PROSE_LINES 25
 
+/* The driver ends a link event with this, and the other host's name. */
+#define NAMED ", named "
+
 #define WORD "[A-Za-z0-9_]+"
 #define X "[0-9a-f]"
 #define SYMBOL "[A-Za-z_][A-Za-z0-9_.$]*\\+0x" X "+/0x" X "+( \\[" WORD "( " X "+)?])?"
@@ -24,7 +27,7 @@
 static struct pattern timestamp = PATTERN("^\\[ *[0-9]+\\.[0-9]+] ?");
 
 static struct pattern ours = PATTERN(
-	"^(thunderbolt|infiniband |ib_core|ib_uverbs|rdma_cm|ACPI: USB4|([^ ]+ [^ ]+ )?usb4_?rdma[0-9]|"
+	"^(thunderbolt|infiniband |ib_core|ib_uverbs|rdma_cm|ACPI: USB4|([^ ]+ ){0,2}usb4_?rdma[0-9]|"
 	"([^ ]+ [^ ]+ )?AMD-Vi:|DMAR|iommu:|software IO TLB|PCI-DMA|secureboot:|Secure boot|Lockdown:|"
 	"Kernel is locked down|Loading of .* is rejected|decompression failed)");
 static struct pattern symbol_error =
@@ -60,10 +63,14 @@ static void print_own_line(struct reader *reader, const char *text)
 {
 	const size_t prefix = pattern_length(&bus_device, text);
 	const size_t vendor = prefix ? pattern_length(&host_vendor, text + prefix) : 0;
+	const char *named = strstr(text, NAMED);
 
 	if (vendor || (prefix && reader->expects_host_name)) {
 		print_allowed(text, prefix + vendor);
 		print_host_name(text + prefix + vendor);
+	} else if (named) {
+		print_filtered(TEXT("%.*s" NAMED, (int)(named - text), text));
+		print_host_name(named + strlen(NAMED));
 	} else if (pattern_length(&symbol_error, text)) {
 		print_allowed(text, strlen(text));
 	} else {

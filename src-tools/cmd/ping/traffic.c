@@ -79,12 +79,13 @@ static int time_round_trips(const struct session *session, double seconds)
 	return 0;
 }
 
+/* Raises @best_gbps to the bandwidth. */
 static int time_bulk(const struct session *session, enum ibv_wr_opcode opcode, const char *name,
-		     double seconds)
+		     double seconds, double *best_gbps)
 {
 	const struct transfer transfer = transfer_of(session, opcode, SESSION_BUFFER);
 	struct deadline deadline = deadline_in(seconds);
-	double start = monotonic_seconds();
+	double start = monotonic_seconds(), gbps;
 	unsigned int posted = 0, done = 0;
 
 	do {
@@ -95,16 +96,19 @@ static int time_bulk(const struct session *session, enum ibv_wr_opcode opcode, c
 		if (endpoint_await(&session->endpoint, name))
 			return -1;
 	} while (++done < posted);
-	printf("  %-10s %8.2f Gb/s (%u MiB)\n", name,
-	       8.0 * SESSION_BUFFER * done / (monotonic_seconds() - start) / 1e9, done);
+	gbps = 8.0 * SESSION_BUFFER * done / (monotonic_seconds() - start) / 1e9;
+	printf("  %-10s %8.2f Gb/s (%u MiB)\n", name, gbps, done);
+	if (gbps > *best_gbps)
+		*best_gbps = gbps;
 	return 0;
 }
 
 /* Sends what is in the session's first buffer, and reads it back into the second. */
-static int time_phases(const struct session *session, double seconds)
+static int time_phases(const struct session *session, double seconds, double *gbps)
 {
-	if (time_bulk(session, IBV_WR_RDMA_WRITE, "WRITE", seconds) ||
-	    time_bulk(session, IBV_WR_RDMA_READ, "READ", seconds))
+	*gbps = 0;
+	if (time_bulk(session, IBV_WR_RDMA_WRITE, "WRITE", seconds, gbps) ||
+	    time_bulk(session, IBV_WR_RDMA_READ, "READ", seconds, gbps))
 		return -1;
 	if (memcmp(session->memory + SESSION_BUFFER, session->memory, SESSION_BUFFER) != 0)
 		return report_failure("what was read back is not what was written");
@@ -112,7 +116,8 @@ static int time_phases(const struct session *session, double seconds)
 }
 
 /* The driver fails a WRITE of any other bytes than those that it gives to a READ. */
-int ping_driver(const struct device_state *device, const char *address, double seconds)
+int ping_driver(const struct device_state *device, const char *address, double seconds,
+		double *gbps)
 {
 	AUTO(session) struct session session = { 0 };
 	union ibv_gid gid;
@@ -125,7 +130,7 @@ int ping_driver(const struct device_state *device, const char *address, double s
 	session.remote_key = USB4_RDMA_ECHO_RKEY;
 	for (size_t at = 0; at < SESSION_BUFFER; at++)
 		session.memory[at] = USB4_RDMA_ECHO_BYTE(at);
-	if (time_phases(&session, seconds))
+	if (time_phases(&session, seconds, gbps))
 		return -1;
 	puts(INTACT);
 	return 0;
@@ -134,9 +139,10 @@ int ping_driver(const struct device_state *device, const char *address, double s
 static int exercise(const struct session *session, UNUSED void *context)
 {
 	uint32_t seed = session->endpoint.mr->rkey, answer;
+	double gbps;
 
 	pattern_fill(session->memory, seed);
-	if (session_receive(session, &answer) || time_phases(session, PHASE_SECONDS) ||
+	if (session_receive(session, &answer) || time_phases(session, PHASE_SECONDS, &gbps) ||
 	    session_send(session, seed) || session_receive(session, &answer))
 		return -1;
 	if (!answer)

@@ -9,5 +9,9 @@
 /* The exchange with a listener. */
 extern const struct service ping_service;
 
-/* Pings a host's driver, with phases of @seconds. Gives 0, or reports a failure and gives -1. */
-int ping_driver(const struct device_state *device, const char *address, double seconds);
+/*
+ * Pings a host's driver, with phases of @seconds. Gives 0 and the better bandwidth in @gbps, or
+ * reports a failure and gives -1.
+ */
+int ping_driver(const struct device_state *device, const char *address, double seconds,
+		double *gbps);

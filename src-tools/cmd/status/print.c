@@ -62,15 +62,6 @@ static struct rates measure(const struct snapshot *now, const struct snapshot *e
 			       bits_per_second(is->rx_bytes, was->rx_bytes, seconds) };
 }
 
-static void print_amount(double amount, const char *unit)
-{
-	const char *prefix = " kMGTPE";
-
-	for (; amount >= 999.95 && prefix[1]; prefix++)
-		amount /= 1000;
-	printf(" %6.1f %c%s", amount, *prefix, unit);
-}
-
 static void print_cable(const struct snapshot *now, const struct snapshot *earlier,
 			const struct cable_state *cable)
 {
@@ -89,12 +80,9 @@ static void print_cable(const struct snapshot *now, const struct snapshot *earli
 		struct rates rates = earlier ? measure(now, earlier, cable, i) :
 					       (struct rates){ 0 };
 
-		printf("    rail %zu  sent", i);
-		print_amount(earlier ? rates.tx_bits : (double)rail->tx_bytes,
-			     earlier ? "b/s" : "B");
-		printf("  received");
-		print_amount(earlier ? rates.rx_bits : (double)rail->rx_bytes,
-			     earlier ? "b/s" : "B");
+		printf("    rail %zu  sent %9s  received %9s", i,
+		       earlier ? AMOUNT(rates.tx_bits, "b/s") : AMOUNT(rail->tx_bytes, "B"),
+		       earlier ? AMOUNT(rates.rx_bits, "b/s") : AMOUNT(rail->rx_bytes, "B"));
 		printf("  resent %" PRIu64 "  missed %" PRIu64 "%s\n", rail->resent_frames,
 		       rail->missed_frames, rail->is_working ? "" : "  silent");
 		if (rail->fault)
@@ -133,6 +121,61 @@ static void print_peers(const struct snapshot *now, const struct snapshot *earli
 	}
 }
 
+/* Prints a count or, given @seconds, its rate. */
+static void print_count(const char *label, uint64_t bytes, uint64_t earlier_bytes, double seconds)
+{
+	printf("%s %9s", label,
+	       seconds > 0 ? AMOUNT(bits_per_second(bytes, earlier_bytes, seconds), "b/s") :
+			     AMOUNT(bytes, "B"));
+}
+
+static void print_traffic(const struct snapshot *now, const struct snapshot *earlier)
+{
+	const double seconds = earlier ? now->seconds - earlier->seconds : 0;
+	const char *heading = "Traffic";
+
+	FOR_EACH_HOST(host, &now->cluster) {
+		const struct cluster_host *before =
+			earlier ? cluster_find_id(&earlier->cluster, host->id) : NULL;
+		const struct host_traffic *is = &host->traffic,
+					  *was = before ? &before->traffic : is;
+
+		if (host->state != HOST_CONNECTED || !now->cluster.is_from_driver)
+			continue;
+		printf("%-8s", heading);
+		print_count(" RDMA sent", is->rdma_tx_bytes, was->rdma_tx_bytes, seconds);
+		print_count("  received", is->rdma_rx_bytes, was->rdma_rx_bytes, seconds);
+		print_count("  IP sent", is->ip_tx_bytes, was->ip_tx_bytes, seconds);
+		print_count("  received", is->ip_rx_bytes, was->ip_rx_bytes, seconds);
+		printf("  %s\n", host->label);
+		heading = "";
+	}
+}
+
+static void print_drops(const struct link_record *records, size_t count, const char **heading)
+{
+	char text[SENTENCE_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		if (!records[i].drops)
+			continue;
+		printf("%-9s%s\n", *heading, link_record_text(&records[i], text));
+		*heading = "";
+	}
+}
+
+static void print_history(const struct history_state *history)
+{
+	const char *heading = "History";
+	char text[SENTENCE_SIZE];
+
+	print_drops(history->hosts, history->host_count, &heading);
+	print_drops(history->cables, history->cable_count, &heading);
+	for (size_t i = 0; i < history->failure_count && i < SHOWN_FAILURES; i++)
+		printf("%-9s%s\n", i ? "" : heading,
+		       qp_failure_text(history, &history->failed_qps[i], text));
+}
+
 static void print_settings(const struct snapshot *now)
 {
 	const struct settings settings = make_settings(&now->device);
@@ -165,9 +208,13 @@ void status_print(const struct snapshot *now, const struct snapshot *earlier)
 		puts("Address  none; see: usb4-rdma doctor");
 	print_peers(now, earlier);
 	status_print_cabling(&now->cluster);
+	print_traffic(now, earlier);
+	print_history(&now->history);
 	users_format(&now->users, users);
 	printf("Used by  %s%s\n", *users ? users : "nothing",
 	       now->users.is_complete ? "" : "; only root sees other users' processes");
+	if (now->activity)
+		activity_print(now->activity);
 	if (device->gid_index)
 		print_settings(now);
 }
@@ -242,6 +289,9 @@ void status_print_json(const struct snapshot *now, const struct snapshot *earlie
 	add_peers(json_add_array(document, "peers"), now, earlier);
 	fields_to_json(hosts_fields, &now->cluster, document);
 	fields_to_json(users_fields, &now->users, document);
+	if (now->activity)
+		add_object(document, "activity", activity_fields, now->activity);
+	add_object(document, "history", history_fields, &now->history);
 	add_object(document, "settings", settings_fields, now->device.gid_index ? &settings : NULL);
 	json_print(stdout, document, on_one_line);
 }

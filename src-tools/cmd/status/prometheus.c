@@ -65,6 +65,34 @@ static void print_hosts(const struct cluster_state *cluster)
 		metric_sample("host_forwarding", LABELS("host", host->label), host->forwarding);
 }
 
+static void print_traffic(const struct cluster_state *cluster)
+{
+	static const char name[] = "host_bytes_total";
+
+	metric_begin(name, "Data between this host and another, without our headers.");
+	FOR_EACH_HOST(host, cluster) {
+		const struct host_traffic *traffic = &host->traffic;
+		const uint64_t counts[] = { traffic->rdma_tx_bytes, traffic->rdma_rx_bytes,
+					    traffic->ip_tx_bytes, traffic->ip_rx_bytes };
+
+		if (host->state != HOST_CONNECTED || !cluster->is_from_driver)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+			metric_sample(name,
+				      LABELS("host", host->label, "protocol", i < 2 ? "rdma" : "ip",
+					     "direction", i % 2 ? "rx" : "tx"),
+				      counts[i]);
+	}
+}
+
+static void print_drops(const struct history_state *history)
+{
+	metric_begin("cable_drops_total", "How often a cable has gone down.");
+	for (size_t i = 0; i < history->cable_count; i++)
+		metric_sample("cable_drops_total", LABELS("cable", history->cables[i].cable),
+			      history->cables[i].drops);
+}
+
 static void print_lanes(const struct cable_state *cable, const char *direction, int lanes)
 {
 	if (lanes > 0)
@@ -146,6 +174,8 @@ void status_print_prometheus(const struct snapshot *now, const struct counters_s
 {
 	print_device(&now->device, counters);
 	print_hosts(&now->cluster);
+	print_traffic(&now->cluster);
 	print_cables(&now->bus, &now->cluster);
+	print_drops(&now->history);
 	print_rails(&now->bus, &now->cluster);
 }

@@ -16,7 +16,7 @@
 static const struct usage usage = {
 	.about =
 		"Shows the device, each peer with its cables and their traffic, the cluster's hosts "
-		"and cabling, the programs that use the device, and the settings that common programs need."
+		"and cabling, what has gone or failed, the programs that use the device, and the settings that common programs need."
 		"\vExits with 1 if there is no device or the wait timed out, and 2 on wrong usage.",
 };
 
@@ -29,69 +29,35 @@ static void take_snapshot(const char *root, struct snapshot *snapshot)
 		users_read(&snapshot->device, &snapshot->users);
 	bus_read(root, &snapshot->bus);
 	cluster_read(root, &snapshot->cluster);
+	history_read(root, &snapshot->history);
 	snapshot->seconds = monotonic_seconds();
-}
-
-static bool has_working_rail(const struct cluster_host *host)
-{
-	for (size_t i = 0; i < host->cable_count; i++)
-		if (host->cables[i].rails)
-			return true;
-	return false;
-}
-
-static bool is_routed(const struct network_state *network, const struct device_state *device,
-		      const struct cluster_host *host)
-{
-	for (size_t i = 0; i < network->route_count; i++)
-		if (!strcmp(network->routes[i].peer, host->ipv4))
-			return !strcmp(network->routes[i].interface, device->interface);
-	return false;
-}
-
-/* udev adds the route a moment after the driver has connected. */
-static long count_reachable_peers(const char *root)
-{
-	struct network_state network;
-	struct device_state device;
-	long count = 0;
-
-	device_read(root, &device);
-	if (!device.port_active || !device.gid_index)
-		return 0;
-	network_read(root, &device, &network);
-	FOR_EACH_HOST(host, &network.cluster)
-		count += host->state == HOST_CONNECTED && has_working_rail(host) &&
-			 is_routed(&network, &device, host);
-	return count;
 }
 
 static bool wait_for_peers(const char *root, long seconds, long peers)
 {
-	struct deadline deadline = deadline_in((double)seconds);
-	long count;
+	const long count = network_wait_for_peers(root, seconds, peers);
 
-	while ((count = count_reachable_peers(root)) < peers) {
-		if (!deadline_pause(deadline)) {
-			warnx("%s can be reached after %ld s; see: usb4-rdma doctor",
-			      count ? TEXT("only %ld of %ld peers", count, peers) : "no peer",
-			      seconds);
-			return false;
-		}
-	}
-	return true;
+	if (count < peers)
+		warnx("%s can be reached after %ld s; see: usb4-rdma doctor",
+		      count ? TEXT("only %ld of %ld peers", count, peers) : "no peer", seconds);
+	return count >= peers;
 }
 
 /* Returns when its output is closed. */
 static void watch(const char *root, bool as_json)
 {
-	struct snapshot now, earlier;
+	AUTO(activity) struct activity activity = { 0 };
+	struct snapshot now = { .activity = &activity }, earlier;
 
 	take_snapshot(root, &now);
+	if (!*root)
+		activity_update(&activity, &now.device, 1);
 	while (!ferror(stdout)) {
 		earlier = now;
 		sleep(1);
 		take_snapshot(root, &now);
+		if (!*root)
+			activity_update(&activity, &now.device, now.seconds - earlier.seconds);
 		if (as_json) {
 			status_print_json(&now, &earlier, true);
 		} else {
@@ -104,7 +70,7 @@ static void watch(const char *root, bool as_json)
 int status_main(int argc, char **argv)
 {
 	bool as_json = false, as_metrics = false, watches = false, has_timed_out;
-	struct snapshot snapshot;
+	struct snapshot snapshot = { 0 };
 	long seconds = NO_WAIT, peers = 0;
 	const char *directory = NULL;
 	char root[PATH_MAX];
@@ -112,7 +78,8 @@ int status_main(int argc, char **argv)
 		{ "json", NULL, "Print JSON; with --watch, one line each time", .flag = &as_json },
 		{ "prometheus", NULL, "Print metrics; a missing device is then no failure",
 		  .flag = &as_metrics },
-		{ "watch", NULL, "Show the rates each second, until it is interrupted",
+		{ "watch", NULL,
+		  "Show the rates of links and processes each second, until interrupted",
 		  .flag = &watches },
 		{ "wait", "SECONDS", "First wait so long for a peer that programs can reach",
 		  .number = &seconds, .most = INT_MAX },
