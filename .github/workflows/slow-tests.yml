@@ -48,6 +48,7 @@ jobs:
               tests/system/test_llama.py
               tests/system/test_memory.py
               tests/system/test_middleware.py
+              tests/system/test_run.py
               tests/system/test_tracing.py
               tests/system/test_verbs.py
               tests/system/test_waiting.py

@@ -89,6 +89,18 @@ def statistics(host: Host) -> dict[str, int]:
     return {name: value for name, value in link.items() if name not in ("ifname", "port")}
 
 
+def verdict_of_run(errors: str) -> str:
+    """The last line of `usb4-rdma run`. A shell may add its own, about a signal."""
+    return [line for line in errors.splitlines() if line.startswith("usb4-rdma: ")][-1]
+
+
+def counted_by_run(errors: str) -> list[float]:
+    """The bytes sent and received."""
+    amounts = re.findall(r"(?:sent|received) ([\d.]+) (\w?)B", verdict_of_run(errors))
+    assert len(amounts) == 2, errors
+    return [float(number) * 1000 ** ["", *"kMG"].index(prefix) for number, prefix in amounts]
+
+
 @contextmanager
 def moved_by_rdma(*hosts: Host, at_least: int) -> Iterator[None]:
     """Fails unless each host's device sends or receives that many bytes of verbs meanwhile."""

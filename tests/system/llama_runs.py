@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tests.lab.usb4lab import Host
+from tests.lab.usb4lab import Host, Process
 from tests.support.product_hosts import INTERFACE, address, listens, moved_by_rdma
 from tests.system import llama
 
+BY_HAND = "applications.md"
 TOKENS = 200
 REQUEST = {"MODEL": llama.MODEL, "PROMPT": "hello"}
 # So that each run prints that many tokens, the same ones, and nothing else.
@@ -30,13 +31,14 @@ def ip_bytes(host: Host) -> int:
 
 
 @contextmanager
-def server_on(host: Host, command: str | None = None) -> Iterator[None]:
-    command = command or llama.documented_command("The server", {"HERE": address(host)})
+def server_on(host: Host, command: str | None = None, *,
+              uses_rdma: bool = True) -> Iterator[Process]:
+    command = command or llama.documented_command("The server", {"HERE": address(host)}, BY_HAND)
     server = llama.start(host, command)
     try:
         host.wait_until(listens(50052))
-        yield
-        assert re.search("^RDMA activated", server.stdout + server.stderr, re.MULTILINE)
+        yield server
+        assert uses_rdma == bool(re.search("(?m)^RDMA activated", server.stdout + server.stderr))
     except BaseException as error:
         error.add_note(f"{host.name}: {server.stdout}{server.stderr}")
         raise

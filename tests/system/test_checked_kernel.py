@@ -7,8 +7,9 @@ import time
 import pytest
 
 from tests.lab.usb4lab import Lab
-from tests.support.product_hosts import (CABLES, MODULE, check_cases, finish_transfer, new_warnings,
-                                         run_pair, start_long_transfer, stop_thunderbolt_net,
+from tests.support.product_hosts import (CABLES, MODULE, check_cases, counted_by_run,
+                                         finish_transfer, new_warnings, run_pair,
+                                         start_long_transfer, stop_thunderbolt_net,
                                          suspend_under_traffic, wait_connected, wait_for_cables,
                                          wedged_rings)
 from tests.system import checked_hosts
@@ -99,6 +100,25 @@ def test_reloads_under_traffic(lab, programs, check_data, load, repeats):
             assert end.wait(120, check=False).returncode == 1
         wait_connected(lab)
     check_data()
+
+
+def test_jobs_and_their_history_end_in_any_order(lab, programs, load):
+    a = lab.hosts[0]
+    job = "usb4-rdma run usb4-rdma run"
+    # The inner job ends first, and the last program's QP outlives both jobs.
+    stray = f"setsid {programs}/transfer --loopback --seconds 600 {LIGHT} >/dev/null 2>&1 &"
+    done = a.run(f"{job} sh -c '{stray} usb4-rdma ping'", user="user", timeout=300)
+    assert min(counted_by_run(done.stderr)) > 0
+    waiting = a.start(f"{job} sh -c 'echo started; while test -e /sys/module/{MODULE}; do sleep 1; "
+                      "done'")
+    a.wait_until("rdma -dd resource show qp | grep drv_process && usb4-rdma status")
+    while "started" not in waiting.stdout:
+        assert waiting.running, waiting.stderr
+        time.sleep(0.1)
+    a.run(f"echo 1 >/sys/devices/usb4_rdma/history/clear && rmmod {MODULE}", timeout=120)
+    assert "unloaded meanwhile" in waiting.wait(120).stderr
+    a.run(f"pkill -x transfer; {load}", timeout=120)
+    wait_connected(lab)
 
 
 def test_peer_resets_under_traffic(lab, programs, check_data, repeats):

@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""status, hosts, ip, ping, bench, bundle and doctor on healthy hosts."""
+"""status, run, hosts, ip, ping, bench, bundle and doctor on healthy hosts."""
 
 import gzip
 import json
 import re
+from collections import Counter
 
 import pytest
 
 from tests.support.findings import doctor
-from tests.support.product_hosts import (INTERFACE, MODULE, address, moved_by_rdma,
-                                         start_long_transfer, wait_connected)
+from tests.support.product_hosts import (INTERFACE, MODULE, STOCK_PORT, address, counted_by_run,
+                                         finish_transfer, listens, moved_by_rdma,
+                                         start_long_transfer, statistics, wait_connected,
+                                         wait_for_traffic)
 
 pytestmark = pytest.mark.usefixtures("quiet_log")
 
@@ -164,6 +167,74 @@ def test_watch_shows_rates_and_retransmits(lab, programs):
     assert sum(rail["rx_bits_per_second"] + rail["tx_bits_per_second"]
                for line in lines for rail in rails(json.loads(line))) > 100_000
     assert sum(rail["resent_frames"] for rail in rails(status(a))) > 0
+
+
+def test_run_and_watch_count_for_one_program(lab, programs):
+    a, b = lab.hosts
+    before = statistics(b)
+    ends = start_long_transfer(lab, f"usb4-rdma run --require-rdma {programs}", 120)
+    pid = int(b.run("pidof transfer").stdout)
+    looks = b.run("usb4-rdma status --watch --json | head -n 3", user="user").stdout.splitlines()
+    listing = b.run("rdma -dd resource show qp").stdout
+    finish_transfer(lab, ends)
+
+    processes = [process for look in looks for process in json.loads(look)["activity"]["processes"]]
+    assert {(each["pid"], each["name"]) for each in processes} == {(pid, "transfer")}
+    assert sum(each["tx_bits_per_second"] + each["rx_bits_per_second"] for each in processes) > 0
+    assert re.search(rf"drv_process {pid} drv_tx_bytes [1-9]\d* drv_rx_bytes \d+", listing)
+    moved = [statistics(b)[name] - before[name] for name in ("rdma_tx_bytes", "rdma_rx_bytes")]
+    assert counted_by_run(ends[1].stderr) == pytest.approx(moved, rel=0.01)
+    [traffic] = [host["traffic"] for host in status(b)["hosts"] if host["name"] == "a"]
+    assert traffic["rdma_tx_bytes"] >= moved[0] and 0 < traffic["ip_tx_bytes"]
+
+
+@pytest.mark.parametrize(("command", "cause"), [
+    ("sleep 1", "not seen to load libibverbs"), ("ibv_devinfo", "no other end connected"),
+    ("usb4-rdma run ibv_devinfo", "no other end connected"),
+    ("sh -c 'ulimit -l 64; ! usb4-rdma ping'", "limit on locked memory"),
+    ("sh -c 'ulimit -l 0; ! usb4-rdma ping'", "limit on locked memory")])
+def test_run_says_why_nothing_moved(lab, command, cause):
+    done = lab.hosts[0].run(f"usb4-rdma run --require-rdma {command}", user="user", check=False)
+    line = done.stderr.splitlines()[-1]
+    assert done.returncode == 125 and "nothing went by RDMA" in line and cause in line
+
+
+def test_history_outlasts_a_cable_and_a_host(lab):
+    a, b = lab.hosts
+    peer = address(b)
+    a.run("echo 1 >/sys/devices/usb4_rdma/history/clear; dmesg --clear")
+    lab.cables[0].unplug()
+    a.wait_until("usb4-rdma status | grep -E 'cable .* to b .* down for .* 1 drop$'")
+    assert doctor(a).troubles() == {"history.cables": "warn"}
+    lab.cables[0].plug()
+    wait_connected(lab)
+    command = "exec ibv_rc_pingpong --events --gid-idx 1 --iters 100000000"
+    server = b.start(command)
+    b.wait_until(listens(STOCK_PORT))
+    client = a.start(f"{command} b", user="user")
+    wait_for_traffic(a)
+    pid = int(a.run("pidof ibv_rc_pingpong").stdout)
+    b.run(f"rmmod {MODULE}")
+    a.wait_until("usb4-rdma status | grep -E 'b .* has been gone for'")
+    b.run(f"modprobe {MODULE}")
+    assert client.wait(120, check=False).returncode
+    server.kill()
+    wait_connected(lab)
+
+    history = status(a)["history"]
+    assert [(host["name"], host["is_up"], host["drops"]) for host in history["hosts"]] == [
+        ("b", True, 1)]
+    assert sorted((cable["is_up"], cable["drops"]) for cable in history["cables"]) == [
+        (True, 1), (True, 2)]
+    assert {(each["pid"], each["program"], each["peer_ipv4"], each["cause"])
+            for each in history["failed_qps"]} == {
+                (pid, "ibv_rc_pingpong", peer, "its peer has restarted")}
+    report = doctor(a, user="user")
+    assert report.troubles() == {}
+    assert f"of ibv_rc_pingpong ({pid}) to b" in report["history.qps"].summary
+    assert "of another user to b" in a.run("runuser -u nobody usb4-rdma status").stdout
+    events = re.findall(rf"(lost|connected to|is down|is up).* {peer}, named b", a.dmesg())
+    assert Counter(events) == {"is down": 3, "is up": 3, "lost": 1, "connected to": 1}
 
 
 def test_wait(lab):

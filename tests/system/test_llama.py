@@ -9,8 +9,8 @@ from tests.lab.usb4lab import Lab
 from tests.support.product_hosts import address, wait_connected
 from tests.support.systems import Systems
 from tests.system import llama
-from tests.system.llama_runs import (REPEATABLE, REQUEST, RUN_SECONDS, TOKENS, generate_locally,
-                                     model_sent_by_rdma, server_on)
+from tests.system.llama_runs import (BY_HAND, REPEATABLE, REQUEST, RUN_SECONDS, TOKENS,
+                                     generate_locally, model_sent_by_rdma, server_on)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quiet_log")]
 
@@ -34,7 +34,7 @@ def local_tokens(lab):
 
 def start_client(host, heading, **servers):
     addresses = {placeholder: address(server) for placeholder, server in servers.items()}
-    command = llama.documented_command(heading, REQUEST | addresses)
+    command = llama.documented_command(heading, REQUEST | addresses, BY_HAND)
     return llama.start(host, f"{command} {REPEATABLE}")
 
 

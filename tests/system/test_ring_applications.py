@@ -74,15 +74,11 @@ def test_llama_with_three_servers(lab):
     for host in lab.hosts:
         llama.share_devices(host)
     expected = generate_locally(a)
-    serve, connect = documented_steps("clusters.md", "llama.cpp", REQUEST).splitlines()[1:]
-
-    def expanded(host, command):
-        """llama.cpp runs in another root, which lacks our command."""
-        return host.run(f"echo {command}", user="user").stdout.strip()
-
-    b, c, d = (server_on(host, expanded(host, serve)) for host in servers)
+    serve = llama.documented_command("Start the server", {})
+    connect = llama.documented_command("Run the model", REQUEST)
+    b, c, d = (server_on(host, serve) for host in servers)
     with b, c, d, model_sent_by_rdma(a, *servers):
-        client = llama.start(a, f"{expanded(a, connect)} {REPEATABLE}")
+        client = llama.start(a, f"{connect} {REPEATABLE}")
         assert client.wait(RUN_SECONDS).stdout.split() == expected
 
 
