@@ -14,6 +14,7 @@ from tests.benchmarks.doctor import bench_doctor
 from tests.benchmarks.installer_time import time_installer_from_checkout
 from tests.benchmarks.native import native
 from tests.benchmarks.rows import Row
+from tests.benchmarks.run_overhead import run_in_guest, run_natively
 from tests.benchmarks.scaling import scaling
 from tests.benchmarks.speed import against_rxe, over_rails, under_strain
 from tests.lab.usb4lab import CHECKOUT, Lab, LabError
@@ -23,7 +24,7 @@ from tests.support.product_hosts import wait_connected
 SCHEMA = 1
 # Each in guests of its own, with this many cables.
 IN_GUESTS = {"rxe": (against_rxe, 1), "strain": (under_strain, 1), "rails": (over_rails, 2),
-             "counts": (counts, 1), "scaling": (scaling, 1)}
+             "counts": (counts, 1), "scaling": (scaling, 1), "run-guest": (run_in_guest, 1)}
 
 
 def installer(runs: int) -> Iterator[Row]:
@@ -32,7 +33,8 @@ def installer(runs: int) -> Iterator[Row]:
 
 
 NATIVE: dict[str, Callable[[int], Iterator[Row]]] = {
-    "native": native, "doctor": bench_doctor, "dkms": bench_dkms, "installer": installer}
+    "native": native, "doctor": bench_doctor, "run": run_natively, "dkms": bench_dkms,
+    "installer": installer}
 
 
 def in_guests(part: str, kernel: str, cpus: int, runs: int) -> Iterator[Row]:
