@@ -49,6 +49,9 @@
 /* One that has had its CPU for this long has not failed. */
 #define SETTLED_NS NSEC_PER_MSEC
 
+/* For how long a poller stays away from a CPU that a hypervisor shares with others. */
+#define REST_NS (4 * NSEC_PER_SEC)
+
 static unsigned int max_pollers = U4R_MAX_POLLERS;
 module_param(max_pollers, uint, 0444);
 MODULE_PARM_DESC(max_pollers, "Threads that may poll on idle CPUs while a job runs (0 to 3)");
@@ -168,8 +171,8 @@ void u4r_pollers_help(struct u4r_engine *engine)
 	leave_pass(engine, &pass);
 }
 
-/* Returns false if another task wants the CPU. */
-static bool poll_while_needed(struct u4r_poller *poller, u64 *until)
+/* Returns false if another task wants the CPU. Also stops once too much time is @stolen. */
+static bool poll_while_needed(struct u4r_poller *poller, u64 *until, u64 *stolen)
 {
 	struct u4r_engine *engine = poller->engine;
 	struct u4r_pass pass = {
@@ -177,14 +180,17 @@ static bool poll_while_needed(struct u4r_poller *poller, u64 *until)
 		.attends = poller == engine->pollers.all,
 		.sq_signal = USB4_RDMA_SQ_WATCHED,
 	};
+	u64 now, idle_since = 0, lost = *stolen;
 	bool is_alone;
-	u64 now;
 
 	while ((is_alone = single_task_running()) && (now = ktime_get_ns()) < *until &&
-	       !kthread_should_stop()) {
+	       lost <= U4R_MOST_STOLEN_NS && !kthread_should_stop()) {
+		if (idle_since)
+			lost = u4r_poller_count_stolen(lost, now - idle_since);
 		/* For RCU. Right after the test, so that it hardly ever switches tasks. */
 		cond_resched();
-		if (!run_if_worthwhile(engine, &pass, now))
+		idle_since = run_if_worthwhile(engine, &pass, now) ? 0 : now;
+		if (idle_since)
 			cpu_relax();
 		else if (pass.attends)
 			*until = pass.result.poll_until;
@@ -192,6 +198,7 @@ static bool poll_while_needed(struct u4r_poller *poller, u64 *until)
 			*until = ktime_get_ns() +
 				 (pass.result.has_routed ? TUNNEL_HELP_NS : HELP_NS);
 	}
+	*stolen = lost;
 	leave_pass(engine, &pass);
 	if (poller == engine->pollers.all)
 		u4r_engine_hand_over(engine);
@@ -207,10 +214,23 @@ static void set_state(struct u4r_poller *poller, enum u4r_poller_state state)
 	u4r_engine_leave(poller->engine);
 }
 
+/*
+ * On a host with more busy virtual CPUs than real ones, each message would wait out a time slice,
+ * and our spinning would take a real CPU from the program.
+ */
+static void rest(void)
+{
+	u64 until = ktime_get_ns() + REST_NS;
+
+	while (ktime_get_ns() < until && !kthread_should_stop())
+		usleep_range_state(2 * LAST_PAUSE_US, 4 * LAST_PAUSE_US, TASK_IDLE);
+}
+
 static int u4r_poller_thread(void *data)
 {
 	struct u4r_poller *poller = data;
 	unsigned long pause = FIRST_PAUSE_US;
+	u64 stolen = 0;
 
 	for (;;) {
 		u64 start, until;
@@ -227,7 +247,11 @@ static int u4r_poller_thread(void *data)
 		set_state(poller, U4R_POLLER_AWAKE);
 		start = ktime_get_ns();
 		until = start + HELP_NS;
-		is_done = poll_while_needed(poller, &until);
+		is_done = poll_while_needed(poller, &until, &stolen);
+		if (stolen > U4R_MOST_STOLEN_NS) {
+			stolen = 0;
+			rest();
+		}
 		if (is_done || ktime_get_ns() - start > SETTLED_NS)
 			pause = FIRST_PAUSE_US;
 		if (!is_done) {

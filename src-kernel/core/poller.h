@@ -4,6 +4,8 @@
 #define U4R_POLLER_H
 
 #include <linux/cache.h>
+#include <linux/minmax.h>
+#include <linux/time64.h>
 #include <linux/types.h>
 
 /* With more, they mostly wait for the engine lock. */
@@ -49,6 +51,21 @@ struct u4r_pollers {
 	u64 due_at ____cacheline_aligned_in_smp;
 	unsigned int budget;
 };
+
+/* A turn of a poller's loop that does nothing and takes this long has lost its CPU meanwhile. */
+#define U4R_STALL_NS NSEC_PER_MSEC
+#define U4R_MOST_STOLEN_NS (20 * NSEC_PER_MSEC)
+
+/*
+ * Adds an idle turn of @duration to the time that was @stolen. That grows only while more than a
+ * quarter is, and a few stalls alone never take it past U4R_MOST_STOLEN_NS.
+ */
+static inline u64 u4r_poller_count_stolen(u64 stolen, u64 duration)
+{
+	if (duration >= U4R_STALL_NS)
+		return stolen + min_t(u64, duration, U4R_MOST_STOLEN_NS / 4);
+	return stolen - min_t(u64, stolen, (u32)duration / 3);
+}
 
 void u4r_pollers_start(struct u4r_engine *engine);
 void u4r_pollers_stop(struct u4r_engine *engine);

@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from tests.benchmarks.rows import Row, in_turns
-from tests.lab.usb4lab import Lab, LabError
+from tests.lab.usb4lab import Lab
 from tests.support.product_hosts import (DEVICE, address, listens, run_ends, run_perftest,
                                          wait_connected)
 
 RXE = "rxe0"
-# With two CPUs in a guest, a run of its READs can stall for good.
-RXE_RETRIES, RXE_SECONDS = 4, 40
 # The median of perftest's latency table, and the averages of its bandwidth table.
 COLUMNS = {"us": 4, "MiB/s": 3, "M/s": 4}
 # Low enough for four rails to leave the emulated CPUs some time.
@@ -26,17 +24,7 @@ SEND_LATENCY = "ib_send_lat -s 64 -n 1000"
 
 def perftest(lab: Lab, command: str, unit: str, device: str = DEVICE) -> float:
     a, b = lab.hosts
-    command = f"{command} -d {device} -x 1"
-    for _ in range(RXE_RETRIES if device == RXE else 0):
-        try:
-            return run_perftest(a, b, command, timeout=RXE_SECONDS)[COLUMNS[unit]]
-        except LabError as error:
-            if "did not end within" not in str(error):
-                raise
-            print(f"  RXE has stalled, and starts again: {command}")
-            for host in lab.hosts:
-                host.run(f"pkill -KILL -x {command.split()[0]}", check=False)
-    return run_perftest(a, b, command, timeout=600)[COLUMNS[unit]]
+    return run_perftest(a, b, f"{command} -d {device} -x 1", timeout=600)[COLUMNS[unit]]
 
 
 def own_bench(lab: Lab, device: str) -> dict[str, float]:

@@ -147,6 +147,29 @@ TEST(a_cq_asks_for_help_only_under_a_backlog)
 	assert_true(asks_for_help(&pair.a) && asks_for_help(&pair.b));
 }
 
+/* Whether a poller gives up within a second in which its CPU is taken away at a steady pace. */
+static bool rests(u64 stall_ms, u64 period_ms)
+{
+	u64 stolen = 0;
+
+	for (u64 ms = 0; ms < 1000; ms += period_ms) {
+		stolen = u4r_poller_count_stolen(stolen, stall_ms * NSEC_PER_MSEC);
+		if (stolen > U4R_MOST_STOLEN_NS)
+			return true;
+		for (u64 turn = 0; turn < (period_ms - stall_ms) * 10000; turn++)
+			stolen = u4r_poller_count_stolen(stolen, 100);
+	}
+	return false;
+}
+
+TEST(a_poller_rests_only_if_its_cpu_is_shared_for_good)
+{
+	assert_true(rests(4, 8));
+	assert_true(rests(1, 3));
+	assert_false(rests(1, 5));
+	assert_false(rests(100, 200));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +180,7 @@ int main(void)
 		PAIR_TEST(a_program_that_spins_gets_a_poller),
 		PAIR_TEST(a_program_gets_no_poller_until_long_after_it_has_slept_on_its_cq),
 		PAIR_TEST(a_kernel_user_gets_no_poller),
+		cmocka_unit_test(a_poller_rests_only_if_its_cpu_is_shared_for_good),
 		PAIR_TEST(a_cq_asks_for_help_only_under_a_backlog),
 	};
 
