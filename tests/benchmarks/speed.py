@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from tests.benchmarks.rows import Row, in_turns
-from tests.lab.usb4lab import Lab
+from tests.lab.usb4lab import Lab, LabError
 from tests.support.product_hosts import (DEVICE, address, listens, run_ends, run_perftest,
-                                         wait_connected)
+                                         stop_thunderbolt_net, wait_connected)
 
 RXE = "rxe0"
+# With two CPUs in a guest, the baseline's link can stall for good.
+RXE_RESTARTS, RXE_SECONDS = 3, 30
 # The median of perftest's latency table, and the averages of its bandwidth table.
 COLUMNS = {"us": 4, "MiB/s": 3, "M/s": 4}
 # Low enough for four rails to leave the emulated CPUs some time.
@@ -22,9 +24,10 @@ WRITE_BANDWIDTH = "ib_write_bw -s 1M -t 16 -n"
 SEND_LATENCY = "ib_send_lat -s 64 -n 1000"
 
 
-def perftest(lab: Lab, command: str, unit: str, device: str = DEVICE) -> float:
+def perftest(lab: Lab, command: str, unit: str, device: str = DEVICE,
+             timeout: float = 600) -> float:
     a, b = lab.hosts
-    return run_perftest(a, b, f"{command} -d {device} -x 1", timeout=600)[COLUMNS[unit]]
+    return run_perftest(a, b, f"{command} -d {device} -x 1", timeout=timeout)[COLUMNS[unit]]
 
 
 def own_bench(lab: Lab, device: str) -> dict[str, float]:
@@ -49,18 +52,39 @@ def tcp_bandwidth(lab: Lab, target: str) -> float:
     return int(size) / 2**20 / float(seconds)
 
 
-def against_rxe(lab: Lab, runs: int) -> Iterator[Row]:
+def start_rxe(lab: Lab) -> str:
+    """Returns the first host's address on thunderbolt-net."""
     net_address, _ = lab.cables[0].start_thunderbolt_net()
     for host in lab.hosts:
         # With the default of 1500, RXE would have to make do with packets of 1 KiB.
         host.run("ip link set thunderbolt0 mtu 9000")
         host.run(f"modprobe rdma_rxe && rdma link add {RXE} type rxe netdev thunderbolt0")
     wait_connected(lab, rails=1)
+    return net_address
+
+
+def perftest_of_rxe(lab: Lab, command: str, unit: str) -> float:
+    for _ in range(RXE_RESTARTS):
+        try:
+            return perftest(lab, command, unit, RXE, RXE_SECONDS)
+        except LabError as error:
+            if "did not end within" not in str(error):
+                raise
+        print(f"  The baseline has stalled, and starts again: {command}", flush=True)
+        for host in lab.hosts:
+            host.run(f"pkill -KILL -x {command.split()[0]}; rdma link delete {RXE}")
+        stop_thunderbolt_net(lab)
+        start_rxe(lab)
+    return perftest(lab, command, unit, RXE)
+
+
+def against_rxe(lab: Lab, runs: int) -> Iterator[Row]:
+    net_address = start_rxe(lab)
 
     def compare(title: str, command: str, unit: str, at_least: float | None = None,
                 at_most: float | None = None) -> Row:
-        measure = partial(perftest, lab, command, unit)
-        return Row(title, unit, *in_turns(runs, measure, partial(measure, RXE)), at_least, at_most)
+        ours, baseline = (partial(each, lab, command, unit) for each in (perftest, perftest_of_rxe))
+        return Row(title, unit, *in_turns(runs, ours, baseline), at_least, at_most)
 
     yield compare("WRITE bandwidth, 1 MiB", f"{WRITE_BANDWIDTH} 60", "MiB/s", at_least=6)
     yield compare("READ bandwidth, 1 MiB", "ib_read_bw -s 1M -n 60 -t 4", "MiB/s", at_least=6)
