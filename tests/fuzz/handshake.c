@@ -2,6 +2,7 @@
 /* Any messages on two cables, with rings and paths that come and go. Each ring has to come back. */
 #include "net/history.h"
 #include "tb/cable.h"
+#include "tb/rail.h"
 #include "scene.h"
 
 #define RINGS 3
@@ -32,7 +33,12 @@ void u4r_handshake_send(struct tb_xdomain *xd, const struct u4r_wire_handshake *
 {
 }
 
-/* These stand for history.c, which gets nothing of a message but the host's id. */
+/* These stand for the history, which gets nothing of a message but the host's id. */
+
+unsigned int u4r_link_gbps(const struct tb_xdomain *xd)
+{
+	return 0;
+}
 
 void u4r_history_cable_up(const char *cable, const struct u4r_identity *peer, unsigned int gbps)
 {
