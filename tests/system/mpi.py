@@ -3,8 +3,9 @@
 
 from pathlib import Path
 
-from tests.lab.usb4lab import Host
+from tests.lab.usb4lab import Host, Layer
 from tests.support.product_hosts import DEVICE, moved_by_rdma
+from tests.support.systems import APT_INSTALL
 
 PACKAGES = "openmpi-bin openssh-client openssh-server python3-mpi4py"
 # Open MPI starts its ranks by ssh. All hosts boot from one layer, and so have the one key.
@@ -14,6 +15,12 @@ TRUST_EACH_OTHER = """su user -c 'cd && mkdir .ssh &&
 COLLECTIVES = Path(__file__).parent / "guest/collectives.py"
 OVER_RDMA = (f"-x UCX_NET_DEVICES={DEVICE}:1 -x UCX_TLS=rc_verbs,ud_verbs,self "
              "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any")
+
+
+def install(layer: Layer, more_packages: str) -> None:
+    """sshd is left to the tests that need it, since it slows a boot."""
+    layer.run(f"{APT_INSTALL} {PACKAGES} {more_packages} && systemctl disable ssh")
+    layer.run(TRUST_EACH_OTHER)
 
 
 def check_job(hosts: list[Host], command: str) -> None:

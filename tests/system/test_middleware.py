@@ -11,7 +11,7 @@ from tests.lab.usb4lab import Lab
 from tests.support.installed import installed_layer
 from tests.support.product_hosts import (DEVICE, address, listens, moved_by_rdma, run_ends,
                                          run_pair, wait_connected)
-from tests.support.systems import APT_INSTALL, Systems
+from tests.support.systems import Systems
 from tests.system import mpi
 from tests.system.storage import check_nvme_volume, check_storage, remove_nvme_target
 
@@ -33,9 +33,8 @@ NOT_OFFERED = {
 def layer():
     with Systems() as systems:
         layer = systems.copy(installed_layer())
-        layer.run(f"{APT_INSTALL} {PACKAGES} {mpi.PACKAGES} && "
-                  "systemctl disable nfs-server ssh nvmf-autoconnect")
-        layer.run(mpi.TRUST_EACH_OTHER)
+        mpi.install(layer, PACKAGES)
+        layer.run("systemctl disable nfs-server nvmf-autoconnect")
         yield layer.name
 
 

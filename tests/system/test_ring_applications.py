@@ -9,7 +9,7 @@ from tests.lab.usb4lab import Lab
 from tests.packages.manual import documented_steps
 from tests.support.product_hosts import (CM_LISTENS, address, listens, run_ends, statistics,
                                          wait_for_cluster)
-from tests.support.systems import APT_INSTALL, Systems
+from tests.support.systems import Systems
 from tests.system import llama, mpi
 from tests.system.llama_runs import (REPEATABLE, REQUEST, RUN_SECONDS, generate_locally,
                                      model_sent_by_rdma, server_on)
@@ -24,8 +24,7 @@ MIB = 2**20
 def lab():
     with Systems() as systems:
         layer = llama.llama_layer(systems)
-        layer.run(f"{APT_INSTALL} {mpi.PACKAGES} netcat-openbsd && systemctl disable ssh")
-        layer.run(mpi.TRUST_EACH_OTHER)
+        mpi.install(layer, "netcat-openbsd")
         with Lab(layer=layer.name, hosts=4, topology="ring", kernel="7,6.12,7,7") as lab:
             wait_for_cluster(lab.hosts)
             yield lab

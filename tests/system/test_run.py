@@ -10,7 +10,7 @@ import pytest
 from tests.lab.usb4lab import Lab, cache
 from tests.support.product_hosts import (STOCK_PORT, address, counted_by_run, listens, statistics,
                                          verdict_of_run, wait_connected)
-from tests.support.systems import APT_INSTALL, Systems
+from tests.support.systems import Systems
 from tests.system import llama, mpi
 from tests.system.containers import conda_prefix
 from tests.system.llama_runs import (REPEATABLE, REQUEST, RUN_SECONDS, generate_locally,
@@ -26,8 +26,7 @@ UNMET = 125
 def lab():
     with Systems() as systems:
         layer = llama.llama_layer(systems)
-        layer.run(f"{APT_INSTALL} {mpi.PACKAGES} libfabric-bin && systemctl disable ssh")
-        layer.run(mpi.TRUST_EACH_OTHER)
+        mpi.install(layer, "libfabric-bin")
         if conda_prefix().exists():
             cache.tool("cp", "-a", "--parents", conda_prefix(), f"{layer.files}{llama.ROOT}")
         with Lab(layer=layer.name, hosts=3, kernel="7,6.12,7") as lab:
