@@ -205,7 +205,8 @@ def test_history_outlasts_a_cable_and_a_host(lab):
     a.run("echo 1 >/sys/devices/usb4_rdma/history/clear; dmesg --clear")
     lab.cables[0].unplug()
     a.wait_until("usb4-rdma status | grep -E 'cable .* to b .* down for .* 1 drop$'")
-    assert doctor(a)["history.cables"].status == "warn"
+    # An earlier test may have lost frames on the other cable.
+    assert doctor(a).troubles().items() - {("link.errors", "warn")} == {("history.cables", "warn")}
     lab.cables[0].plug()
     wait_connected(lab)
     command = "exec ibv_rc_pingpong --events --gid-idx 1 --iters 100000000"
@@ -230,7 +231,7 @@ def test_history_outlasts_a_cable_and_a_host(lab):
             for each in history["failed_qps"]} == {
                 (pid, "ibv_rc_pingpong", peer, "its peer has restarted")}
     report = doctor(a, user="user")
-    assert report["history.hosts"].status == report["history.cables"].status == "ok"
+    assert report.troubles() == {}
     assert f"of ibv_rc_pingpong ({pid}) to b" in report["history.qps"].summary
     assert "of another user to b" in a.run("runuser -u nobody usb4-rdma status").stdout
     events = re.findall(rf"(lost|connected to|is down|is up).* {peer}, named b", a.dmesg())
