@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.findings import doctor
 from tests.support.product_hosts import (INTERFACE, MODULE, STOCK_PORT, address, counted_by_run,
-                                         finish_transfer, listens, moved_by_rdma,
+                                         finish_transfer, listens, moved_by_rdma, reload,
                                          start_long_transfer, statistics, wait_connected,
                                          wait_for_traffic)
 
@@ -41,6 +41,17 @@ def listener(lab):
     yield process
     process.kill()
     process.wait(check=False)
+
+
+@pytest.fixture
+def lossy_cables(lab):
+    """Ends with new rails, since the doctor would warn of their losses in every later test."""
+    lab.set_faults(loss=0.01)
+    yield
+    lab.set_faults()
+    for host in lab.hosts:
+        reload(host)
+    wait_connected(lab)
 
 
 def test_healthy_host_has_no_warning(lab):
@@ -155,15 +166,13 @@ def test_bench_says_which_side_to_upgrade(lab, version, complaint):
     listener.wait()
 
 
-def test_watch_shows_rates_and_retransmits(lab, programs):
+def test_watch_shows_rates_and_retransmits(lab, programs, lossy_cables):
     a = lab.hosts[0]
-    lab.set_faults(loss=0.01)
     ends = start_long_transfer(lab, programs, 12)
     lines = a.run("usb4-rdma status --watch --json | head -n 3").stdout.splitlines()
     assert "b/s" in a.run("usb4-rdma status --watch | head -n 8").stdout
     for end in ends:
         end.wait(120)
-    lab.set_faults()
     assert sum(rail["rx_bits_per_second"] + rail["tx_bits_per_second"]
                for line in lines for rail in rails(json.loads(line))) > 100_000
     assert sum(rail["resent_frames"] for rail in rails(status(a))) > 0
@@ -205,8 +214,7 @@ def test_history_outlasts_a_cable_and_a_host(lab):
     a.run("echo 1 >/sys/devices/usb4_rdma/history/clear; dmesg --clear")
     lab.cables[0].unplug()
     a.wait_until("usb4-rdma status | grep -E 'cable .* to b .* down for .* 1 drop$'")
-    # An earlier test may have lost frames on the other cable.
-    assert doctor(a).troubles().items() - {("link.errors", "warn")} == {("history.cables", "warn")}
+    assert doctor(a).troubles() == {"history.cables": "warn"}
     lab.cables[0].plug()
     wait_connected(lab)
     command = "exec ibv_rc_pingpong --events --gid-idx 1 --iters 100000000"
