@@ -65,9 +65,16 @@ static bool forwarding = true;
 static struct workqueue_struct *workqueue;
 static struct host_directory *directories[U4R_HOST_SLOTS];
 
+static const struct u4r_peer *peer_of(struct u4r_device *dev, const struct u4r_host *host)
+{
+	if (host->state == U4R_HOST_LOCAL)
+		return dev->peers[0];
+	return host->routed_peer ?: host->neighbour;
+}
+
 static const char *state_name(struct u4r_device *dev, const struct u4r_host *host)
 {
-	const struct u4r_peer *peer = host->routed_peer ?: host->neighbour;
+	const struct u4r_peer *peer = peer_of(dev, host);
 
 	switch (host->state) {
 	case U4R_HOST_LOCAL:
@@ -89,9 +96,7 @@ static const char *state_name(struct u4r_device *dev, const struct u4r_host *hos
 
 static struct u4r_traffic traffic_with(struct u4r_device *dev, const struct u4r_host *host)
 {
-	const struct u4r_peer *peer = host->state == U4R_HOST_LOCAL ? dev->peers[0] :
-				      host->routed_peer		    ?:
-								      host->neighbour;
+	const struct u4r_peer *peer = peer_of(dev, host);
 
 	return peer ? peer->traffic : (struct u4r_traffic){};
 }

@@ -41,21 +41,18 @@ static void print_gap(FILE *stream, const struct finding *finding, double gbps)
 	}
 }
 
-void speed_explain(FILE *stream, const struct facts *facts, const char *ipv4, double gbps)
+void speed_explain(FILE *stream, struct facts *facts, const char *ipv4, double gbps)
 {
-	AUTO(facts_free) struct facts *link = facts_new();
 	const struct check *check;
 	const char *group;
 
-	link->bus = facts->bus;
-	link->network = facts->network;
-	keep_cables_to(&link->bus, ipv4);
-	for (size_t i = 0; link->bus.cable_count && (check = check_at(i, &group)); i++) {
-		struct finding finding = { .check = check, .facts = link };
+	keep_cables_to(&facts->bus, ipv4);
+	for (size_t i = 0; facts->bus.cable_count && (check = check_at(i, &group)); i++) {
+		struct finding finding = { .check = check, .facts = facts };
 
 		if (!text_lists(SPEED_CHECKS, " ", check->id))
 			continue;
-		check->run(link, &finding);
+		check->run(facts, &finding);
 		print_gap(stream, &finding, gbps);
 		finding_free(&finding);
 	}

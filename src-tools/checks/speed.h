@@ -5,6 +5,7 @@
 
 /*
  * Prints why the bandwidth of @gbps to the neighbour with the address @ipv4 is less than these
- * machines could give, each cause with its fix. @facts needs only the bus and the network.
+ * machines could give, each cause with its fix. @facts needs only the bus and the network, and
+ * loses its cables to other hosts.
  */
-void speed_explain(FILE *stream, const struct facts *facts, const char *ipv4, double gbps);
+void speed_explain(FILE *stream, struct facts *facts, const char *ipv4, double gbps);

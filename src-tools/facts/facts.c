@@ -67,8 +67,10 @@ static void read_about_device(const struct reading *reading, const char *program
 		cluster_read(root, &cluster);
 		firewall_read(&device, &cluster, reading->pid, &facts->firewall);
 	}
-	if (reading->section == SECTION_NETWORK)
+	if (reading->section == SECTION_NETWORK) {
 		network_read(root, &device, &facts->network);
+		history_read(root, &facts->network.history);
+	}
 }
 
 static bool read_section(const void *context)

@@ -86,7 +86,6 @@ void network_read(const char *root, const struct device_state *device,
 	memset(network, 0, sizeof(*network));
 	network->has_routes = !*root || root_exists(root, ROUTE_TABLE);
 	cluster_read(root, &network->cluster);
-	history_read(root, &network->history);
 	FOR_EACH_HOST(host, &network->cluster) {
 		struct peer_route *route;
 

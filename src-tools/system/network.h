@@ -44,6 +44,7 @@ struct network_state {
 
 extern const struct field network_fields[];
 
+/* Leaves the history empty. */
 void network_read(const char *root, const struct device_state *device,
 		  struct network_state *network);
 

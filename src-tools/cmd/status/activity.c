@@ -35,11 +35,6 @@ static struct flow growth(const struct flow *flow, const struct flows *earlier)
 	return grown;
 }
 
-static uint64_t bits_per_second(uint64_t bytes, double seconds)
-{
-	return (uint64_t)(8.0 * (double)bytes / seconds);
-}
-
 static void add_qps(struct activity *activity, const struct flows *qps, double seconds)
 {
 	for (size_t i = 0; i < qps->count; i++) {

@@ -36,6 +36,11 @@ struct activity {
 
 extern const struct field activity_fields[];
 
+static inline uint64_t bits_per_second(uint64_t bytes, double seconds)
+{
+	return (uint64_t)(8.0 * (double)bytes / seconds);
+}
+
 /* Takes the next look, @seconds after the last. @activity starts zeroed. */
 void activity_update(struct activity *activity, const struct device_state *device, double seconds);
 void auto_activity(const struct activity *activity);

@@ -44,9 +44,10 @@ static struct settings make_settings(const struct device_state *device)
 }
 
 /* A rail that has been reopened counts from zero. */
-static double bits_per_second(uint64_t bytes, uint64_t earlier_bytes, double seconds)
+static double rate_since(uint64_t bytes, uint64_t earlier_bytes, double seconds)
 {
-	return 8.0 * (double)(bytes < earlier_bytes ? bytes : bytes - earlier_bytes) / seconds;
+	return (double)bits_per_second(bytes < earlier_bytes ? bytes : bytes - earlier_bytes,
+				       seconds);
 }
 
 static struct rates measure(const struct snapshot *now, const struct snapshot *earlier,
@@ -58,8 +59,8 @@ static struct rates measure(const struct snapshot *now, const struct snapshot *e
 	for (size_t i = 0; i < earlier->bus.cable_count; i++)
 		if (!strcmp(earlier->bus.cables[i].name, cable->name))
 			was = &earlier->bus.cables[i].rails[rail];
-	return (struct rates){ bits_per_second(is->tx_bytes, was->tx_bytes, seconds),
-			       bits_per_second(is->rx_bytes, was->rx_bytes, seconds) };
+	return (struct rates){ rate_since(is->tx_bytes, was->tx_bytes, seconds),
+			       rate_since(is->rx_bytes, was->rx_bytes, seconds) };
 }
 
 static void print_cable(const struct snapshot *now, const struct snapshot *earlier,
@@ -125,7 +126,7 @@ static void print_peers(const struct snapshot *now, const struct snapshot *earli
 static void print_count(const char *label, uint64_t bytes, uint64_t earlier_bytes, double seconds)
 {
 	printf("%s %9s", label,
-	       seconds > 0 ? AMOUNT(bits_per_second(bytes, earlier_bytes, seconds), "b/s") :
+	       seconds > 0 ? AMOUNT(rate_since(bytes, earlier_bytes, seconds), "b/s") :
 			     AMOUNT(bytes, "B"));
 }
 
