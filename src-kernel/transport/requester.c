@@ -123,6 +123,9 @@ static bool fetch(struct u4r_qp *qp)
 	trace_u4r_post_send(qp->ibqp.qp_num, requester->fetched, request->wqe.wr_id,
 			    request->wqe.opcode, request->length);
 	requester->fetched++;
+	/* The next one was last used a whole window ago. */
+	request = u4r_request_at(qp, requester->fetched);
+	u4r_prefetch_between(request, request->wqe.sge + 1);
 	if (!held && qp->peer)
 		start_timeout(qp);
 	return true;

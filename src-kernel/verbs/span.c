@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The only code that touches the bytes of a region. */
+#include <linux/prefetch.h>
+
 #include "../core/device.h"
 #include "mr.h"
 #include "mw.h"
@@ -211,6 +213,9 @@ bool u4r_span_write(const struct u4r_span *span, u32 offset, const void *from, u
 	if (unordered == length)
 		return copy_span(span, offset, (void *)from, length,
 				 total > MIN_DEFERRED_MESSAGE ? COPY_IN : COPY_IN_NOW);
+	/* The tail would otherwise wait for memory a second time. */
+	prefetch(from + unordered);
+	prefetch(from + length - 1);
 	if (!copy_span(span, offset, (void *)from, unordered, COPY_IN_NOW))
 		return false;
 	/* Whoever starts a message again has finished the copies of its last attempt. */
