@@ -168,10 +168,14 @@ static void transmit(struct u4r_peer *peer, struct u4r_pass *pass)
 		budget = DIV_ROUND_UP(budget, 2);
 	sent = u4r_stream_transmit(stream, budget, max_rails, now);
 	pass->result.backlog += sent;
-	/* Posting a buffer holds up the next frame, unless we have just answered the peer. */
+	/*
+	 * Posting a buffer holds up the next frame, unless we have just answered the peer. In a
+	 * backlog it also holds up the CPU that polls that ring, so there it is done in batches.
+	 */
 	if (!pass->sends_only)
 		u4r_rails_refill(stream, pass,
-				 !pass->may_share || stream->stats.tx_frames != before);
+				 !pass->may_share ||
+					 (!pass->defers && stream->stats.tx_frames != before));
 	pass->result.frames = max(pass->result.frames, sent);
 	peer->is_due = u4r_stream_has_unsent(stream, now);
 	pass->result.wants_short_passes |= peer->low_latency_frames && u4r_peer_has_bulk(peer);
