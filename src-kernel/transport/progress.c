@@ -10,6 +10,9 @@
 /* One CPU keeps about one cable busy. A pass that took more rails would shut the others out. */
 #define SHARED_PASS_RAILS 2
 
+/* A frame that closes a gap releases those behind it, which should not wait for another pass. */
+#define RELEASED_FRAMES 4
+
 /* The timers of streams count in milliseconds. */
 #define SWEEP_NS (500 * NSEC_PER_USEC)
 
@@ -103,14 +106,15 @@ static void prefetch_next(const struct u4r_frames *received)
 /* Returns the number of frames. */
 static unsigned int execute_received(struct u4r_peer *peer, struct u4r_pass *pass)
 {
+	/* NAPI must keep to its budget. */
+	unsigned int limit = pass->budget + (pass->may_share ? RELEASED_FRAMES : 0);
 	struct u4r_frames *received = &peer->stream.received;
 	struct u4r_frame *last = NULL;
 	unsigned int done;
 	bool is_behind;
 
 	pass->placing = &peer->placing;
-	for (done = 0;
-	     done < pass->budget && received->count && !should_wait(peer, received->first);
+	for (done = 0; done < limit && received->count && !should_wait(peer, received->first);
 	     done++) {
 		struct u4r_frame *frame = u4r_frames_take(received);
 		struct u4r_records records = records_of(frame);
