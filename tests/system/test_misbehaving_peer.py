@@ -95,7 +95,9 @@ def peer(lab, programs, misbehaving):
             host.run("pkill -USR1 -x guarded", check=False)
         assert "ok guard" in ends[0].wait().stdout
         ends[1].wait(check=False)
-        assert len(a.dmesg().splitlines()) - lines < 20
+        # Each stall of the only cable logs four link events, which have a rate limit of their own.
+        assert len([line for line in a.dmesg().splitlines()[lines:]
+                    if not line.endswith(", named b")]) < 20
         assert peer.count("stale_bytes") == 0
     finally:
         reload(b)
