@@ -224,7 +224,7 @@ static int u4r_engine_poll(struct napi_struct *napi, int budget)
 		u4r_pass_run(engine, &pass, true);
 		u4r_engine_acquire(engine);
 	}
-	if (runs && due && !pass.result.frames)
+	if (runs && due && !pass.result.frames && !pass.result.has_refilled)
 		measure_tick(engine, due, start);
 	while (skb_queue_len(&packets) < budget && !skb_queue_empty(waiting))
 		__skb_queue_tail(&packets, __skb_dequeue(waiting));

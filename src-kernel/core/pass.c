@@ -33,6 +33,7 @@ static void run_protocol(struct u4r_engine *engine, struct u4r_pass *pass)
 	u4r_peers_run(dev, pass);
 	engine->pass = NULL;
 
+	pass->result.has_refilled = pass->refills.count;
 	pass->result.is_blocked |= !llist_empty(&dev->doorbells);
 	if (pass->result.frames)
 		engine->active_at = engine->now;

@@ -40,6 +40,7 @@
  * @result.frames: The most that it moved for one peer in one direction.
  * @result.backlog: All that it executed and sent.
  * @result.has_polled: It has looked at the rings itself.
+ * @result.has_refilled: It has posted receive buffers.
  * @result.has_routed: A frame of a tunnel has arrived.
  * @result.has_rails: A peer has rails, so the timer has to keep ticking.
  * @result.needs_polling: A rail gets no interrupts, so only the timer finds its frames.
@@ -71,6 +72,7 @@ struct u4r_pass {
 		unsigned int frames;
 		unsigned int backlog;
 		bool has_polled;
+		bool has_refilled;
 		bool has_routed;
 		bool has_rails;
 		bool needs_polling;

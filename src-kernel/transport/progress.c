@@ -159,6 +159,17 @@ static unsigned int run_loopback(struct u4r_peer *peer, unsigned int budget)
 	return done;
 }
 
+/* Each receive buffer costs a register write. Where that would hold anyone up, they go in batches. */
+static bool has_time_to_refill(const struct u4r_peer *peer, const struct u4r_pass *pass,
+			       bool has_sent)
+{
+	/* This pass may have interrupted the program that waits for what it has executed. */
+	if (!pass->may_share)
+		return !peer->executed;
+	/* The peer needs a while to answer. In a backlog, another CPU waits to poll that ring. */
+	return has_sent && !pass->defers;
+}
+
 static void transmit(struct u4r_peer *peer, struct u4r_pass *pass)
 {
 	unsigned int max_rails = pass->defers && pass->may_share ? SHARED_PASS_RAILS : UINT_MAX;
@@ -172,14 +183,9 @@ static void transmit(struct u4r_peer *peer, struct u4r_pass *pass)
 		budget = DIV_ROUND_UP(budget, 2);
 	sent = u4r_stream_transmit(stream, budget, max_rails, now);
 	pass->result.backlog += sent;
-	/*
-	 * Posting a buffer holds up the next frame, unless we have just answered the peer. In a
-	 * backlog it also holds up the CPU that polls that ring, so there it is done in batches.
-	 */
 	if (!pass->sends_only)
 		u4r_rails_refill(stream, pass,
-				 !pass->may_share ||
-					 (!pass->defers && stream->stats.tx_frames != before));
+				 has_time_to_refill(peer, pass, stream->stats.tx_frames != before));
 	pass->result.frames = max(pass->result.frames, sent);
 	peer->is_due = u4r_stream_has_unsent(stream, now);
 	pass->result.wants_short_passes |= peer->low_latency_frames && u4r_peer_has_bulk(peer);
