@@ -30,7 +30,7 @@
 /* Ticks leave the interrupted program at least two thirds of its CPU. */
 static u32 shortest_tick(const struct u4r_engine *engine)
 {
-	return max(TICK_MIN_NS, 2 * engine->tick_cost);
+	return max(TICK_MIN_NS, 2 * READ_ONCE(engine->tick_cost));
 }
 
 static u64 tick_interval(const struct u4r_engine *engine, bool polling)
@@ -59,7 +59,7 @@ static void put_timer_off(struct u4r_engine *engine)
 {
 	u64 tick = shortest_tick(engine);
 
-	engine->attended_until = engine->now + ATTENDED_TICKS * tick;
+	WRITE_ONCE(engine->attended_until, engine->now + ATTENDED_TICKS * tick);
 	hrtimer_start(&engine->timer, ns_to_ktime(engine->now + ABANDONED_TICKS * tick),
 		      HRTIMER_MODE_ABS);
 }
@@ -84,7 +84,7 @@ bool u4r_engine_is_idle(const struct u4r_engine *engine)
 
 static void end_attendance(struct u4r_engine *engine)
 {
-	engine->attended_until = 0;
+	WRITE_ONCE(engine->attended_until, 0);
 	u4r_watch_end(engine);
 }
 
@@ -187,13 +187,23 @@ static void measure_tick(struct u4r_engine *engine, u64 due, u64 start)
 	 * Where the pass itself is that slow, as on a debug kernel, ticks would leave no time over.
 	 */
 	u64 most = clamp_t(u64, 4 * (end - start), TICK_COST_USUAL_NS, TICK_COST_MAX_NS);
-	u32 cost = min(end - due, most);
+	u32 cost = min(end - due, most), estimate = engine->tick_cost;
 
 	/* A tick that had to wake its CPU says little, so the estimate rises slowly. */
-	if (cost < engine->tick_cost)
-		engine->tick_cost -= (engine->tick_cost - cost) / 2;
+	if (cost < estimate)
+		estimate -= (estimate - cost) / 2;
 	else
-		engine->tick_cost += min(cost - engine->tick_cost, engine->tick_cost / 16 + 1);
+		estimate += min(cost - estimate, estimate / 16 + 1);
+	WRITE_ONCE(engine->tick_cost, estimate);
+}
+
+/* A poller would have put this tick off. */
+static void take_over_from_poller(struct u4r_engine *engine)
+{
+	u4r_engine_acquire(engine);
+	if (engine->now >= engine->attended_until)
+		end_attendance(engine);
+	spin_unlock(&engine->lock);
 }
 
 static int u4r_engine_poll(struct napi_struct *napi, int budget)
@@ -207,28 +217,25 @@ static int u4r_engine_poll(struct napi_struct *napi, int budget)
 		.sq_signal = smp_processor_id() + 1,
 	};
 	struct sk_buff_head packets;
-	bool runs;
-	u64 start;
+	u64 start = ktime_get_ns();
 	int done;
 
-	__skb_queue_head_init(&packets);
-	u4r_engine_acquire(engine);
-	start = engine->now;
-	/* A poller would have put this tick off. */
-	if (due && start >= engine->attended_until)
-		end_attendance(engine);
+	if (due && READ_ONCE(engine->attended_until))
+		take_over_from_poller(engine);
 	/* One pass can bring thousands of packets. They go first, a budget at a time. */
-	runs = skb_queue_len(waiting) < budget;
-	if (runs) {
-		spin_unlock(&engine->lock);
+	if (skb_queue_len_lockless(waiting) < budget) {
 		u4r_pass_run(engine, &pass, true);
-		u4r_engine_acquire(engine);
+		if (due && !pass.result.frames && !pass.result.has_refilled)
+			measure_tick(engine, due, start);
 	}
-	if (runs && due && !pass.result.frames && !pass.result.has_refilled)
-		measure_tick(engine, due, start);
-	while (skb_queue_len(&packets) < budget && !skb_queue_empty(waiting))
-		__skb_queue_tail(&packets, __skb_dequeue(waiting));
-	spin_unlock(&engine->lock);
+	__skb_queue_head_init(&packets);
+	/* Another CPU that adds a packet also schedules NAPI again. */
+	if (skb_queue_len_lockless(waiting)) {
+		spin_lock(&engine->lock);
+		while (skb_queue_len(&packets) < budget && !skb_queue_empty(waiting))
+			__skb_queue_tail(&packets, __skb_dequeue(waiting));
+		spin_unlock(&engine->lock);
+	}
 
 	done = max(pass.result.frames, skb_queue_len(&packets));
 	/* The stack may answer at once, and transmitting takes the lock. */

@@ -29,7 +29,8 @@
  * @pass: The one that holds the lock, or NULL.
  * @active_at: When the engine last had work.
  * @attended_until: While a poller stands in for @timer, when it has to put that off again; else 0.
- * @tick_cost: What an idle tick of @timer takes on this machine, smoothed.
+ * @tick_cost: What an idle tick of @timer takes on this machine, smoothed. NAPI alone writes it,
+ *	without the lock.
  * @stopped: The timer must not be started again.
  * @pollers: The threads.
  * @watch: The send queues that the first of them looks at.

@@ -63,7 +63,7 @@ static void reap_unless_taken(struct u4r_rail *rail, struct u4r_pass *pass)
 {
 	struct u4r_buffer *buffer;
 
-	if (READ_ONCE(rail->tx_owner))
+	if (READ_ONCE(rail->tx_owner) || !READ_ONCE(rail->tx_queued))
 		return;
 	while ((buffer = poll_ring(rail->tx_ring)))
 		u4r_frames_add(&pass->reaped, &buffer->frame);
@@ -91,7 +91,7 @@ static void take_back(struct u4r_buffer *buffer)
 {
 	struct u4r_rail *rail = sending_rail(buffer);
 
-	rail->tx_queued--;
+	WRITE_ONCE(rail->tx_queued, rail->tx_queued - 1);
 	rail->tx_blocked = false;
 	buffer->on_ring = false;
 	u4r_buffer_release(buffer);
@@ -182,7 +182,7 @@ void u4r_rail_send(struct u4r_stream_rail *member, struct u4r_frame *frame, u32 
 
 	buffer->size = size;
 	buffer->on_ring = true;
-	rail->tx_queued++;
+	WRITE_ONCE(rail->tx_queued, rail->tx_queued + 1);
 	WRITE_ONCE(rail->tx_owner, pass);
 	rail->tx_unposted++;
 	u4r_frames_add(&pass->sending, frame);

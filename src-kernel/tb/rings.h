@@ -27,7 +27,8 @@
  * @member: Its part in @stream.
  * @tx_pool: Buffers for @tx_ring.
  * @rx_pool: Buffers for @rx_ring.
- * @tx_queued: Frames that are on @tx_ring, or on their way to it or back.
+ * @tx_queued: Frames that are on @tx_ring, or on their way to it or back. Polling reads it without
+ *	the engine lock.
  * @rx_missing: Buffers that @rx_ring lacks, and that no pass is about to post.
  * @tx_blocked: @tx_ring held frames at the last sample, and none has left it since.
  * @received: A frame has arrived since the engine last went idle.

@@ -141,11 +141,13 @@ void skb_queue_splice_init(struct sk_buff_head *from, struct sk_buff_head *to);
 #define skb_store_bits(skb, offset, from, size) \
 	((offset) + (size) > (skb)->len || !memcpy((skb)->data + (offset), from, size))
 #define __skb_queue_head_init(queue) (INIT_LIST_HEAD(&(queue)->list), (queue)->length = 0)
-#define __skb_queue_tail(queue, skb) \
-	(list_add_tail(&(skb)->node, &(queue)->list), (queue)->length++)
+#define __skb_queue_tail(queue, skb)                  \
+	(list_add_tail(&(skb)->node, &(queue)->list), \
+	 WRITE_ONCE((queue)->length, (queue)->length + 1))
 #define skb_peek(queue) list_first_entry_or_null(&(queue)->list, struct sk_buff, node)
 #define skb_queue_walk(queue, skb) FOR_EACH_NODE(skb, (queue)->list.next, &(queue)->list, node)
 #define skb_queue_len(queue) ((queue)->length)
+#define skb_queue_len_lockless(queue) READ_ONCE((queue)->length)
 #define skb_queue_empty(queue) (!(queue)->length)
 
 #endif

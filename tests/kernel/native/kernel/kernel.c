@@ -46,7 +46,7 @@ struct sk_buff *__skb_dequeue(struct sk_buff_head *queue)
 
 	if (skb) {
 		list_del(&skb->node);
-		queue->length--;
+		WRITE_ONCE(queue->length, queue->length - 1);
 	}
 	return skb;
 }
