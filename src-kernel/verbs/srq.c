@@ -147,18 +147,49 @@ int u4r_srq_destroy(struct ib_srq *ibsrq, struct ib_udata *udata)
 	return 0;
 }
 
-/* Swaps the SRQ's queue with @other, if that can hold what is posted. */
+/*
+ * Swaps the SRQ's queue with @other, if that can hold what is posted. The copy can be of megabytes,
+ * so the engine goes on taking receives meanwhile. The provider posts none.
+ */
 static int move_to(struct u4r_srq *srq, struct u4r_queue *other)
 {
 	struct u4r_queue *queue = &srq->queue;
-	u32 i, posted = u4r_queue_posted(queue);
+	u32 i, first, posted;
+	int err = 0;
 
-	if (posted > min(queue->depth, other->depth))
-		return -EINVAL;
-	for (i = queue->index; i != queue->index + posted; i++)
+	u4r_engine_enter(engine_of(srq));
+	first = queue->index;
+	posted = u4r_queue_posted(queue);
+	if (srq->is_resizing)
+		err = -EBUSY;
+	else if (posted > min(queue->depth, other->depth))
+		err = -EINVAL;
+	else
+		srq->is_resizing = true;
+	u4r_engine_leave(engine_of(srq));
+	if (err)
+		return err;
+
+	for (i = first; i != first + posted; i++)
 		memcpy(u4r_queue_slot(other, i), u4r_queue_slot(queue, i), queue->slot_size);
-	u4r_queue_take_over(other, queue, queue->index + posted, queue->index);
+
+	u4r_engine_lock(engine_of(srq));
+	u4r_queue_take_over(other, queue, first + posted, queue->index);
+	srq->is_resizing = false;
+	u4r_engine_unlock(engine_of(srq));
 	return 0;
+}
+
+static int resize_queue(struct u4r_srq *srq, u32 slots, u32 max_sge, struct ib_udata *udata)
+{
+	struct u4r_queue other = {};
+	int err;
+
+	err = create_queue(&other, slots, u4r_receive_slot_size(max_sge), udata);
+	if (!err)
+		err = move_to(srq, &other);
+	u4r_queue_free(&other);
+	return err;
 }
 
 int u4r_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
@@ -167,7 +198,6 @@ int u4r_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 	struct u4r_engine *engine = &to_u4r_device(ibsrq->device)->engine;
 	struct u4r_srq *srq = to_u4r_srq(ibsrq);
 	bool resize = mask & IB_SRQ_MAX_WR;
-	struct u4r_queue other = {};
 	struct ib_srq_attr old;
 	int err;
 
@@ -178,20 +208,15 @@ int u4r_srq_modify(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 	if (mask & IB_SRQ_LIMIT && attr->srq_limit > (resize ? attr->max_wr : old.max_wr))
 		return u4r_error(ibsrq->device, -EINVAL, "SRQ: the limit %u exceeds its size",
 				 attr->srq_limit);
-	err = resize ? create_queue(&other, attr->max_wr, u4r_receive_slot_size(old.max_sge),
-				    udata) :
-		       0;
-
-	u4r_engine_lock(engine);
-	if (!err && resize)
-		err = move_to(srq, &other);
-	if (!err && mask & IB_SRQ_LIMIT)
-		srq->limit = attr->srq_limit;
-	u4r_engine_unlock(engine);
-	u4r_queue_free(&other);
+	err = resize ? resize_queue(srq, attr->max_wr, old.max_sge, udata) : 0;
 	if (err)
 		return u4r_error(ibsrq->device, err, "cannot resize an SRQ to %u entries: error %d",
 				 attr->max_wr, err);
+	if (mask & IB_SRQ_LIMIT) {
+		u4r_engine_enter(engine);
+		srq->limit = attr->srq_limit;
+		u4r_engine_leave(engine);
+	}
 	return 0;
 }
 

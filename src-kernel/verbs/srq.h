@@ -13,6 +13,7 @@ struct u4r_qp;
  * @queue: Of struct usb4_rdma_recv_wqe.
  * @limit: An event is due when fewer receives than this are left; zero for none.
  * @corrupt: IB_EVENT_SRQ_ERR has been sent.
+ * @is_resizing: A resize reads @queue without the lock, so no other may replace it.
  * @qps: How many QPs use it.
  * @waiters: The QPs whose requesters sleep after an RNR NAK, in the order of those NAKs.
  * @promised: Receives for which a requester has been woken, and that nobody has taken yet.
@@ -26,6 +27,7 @@ struct u4r_srq {
 	struct u4r_queue queue;
 	u32 limit;
 	bool corrupt;
+	bool is_resizing;
 	u32 qps;
 	struct list_head waiters;
 	u32 promised;

@@ -6,6 +6,7 @@
 
 #define SMALL ((size_t)16)
 #define DEPTH 4
+#define MANY 32U
 
 struct pair {
 	struct ibv_srq *srq;
@@ -134,6 +135,30 @@ static void resized(const struct endpoint *end, const struct test_case *test)
 	pair_close(&pair);
 }
 
+/* The driver goes on taking receives while it copies them. */
+static void resized_under_traffic(const struct endpoint *end, const struct test_case *test)
+{
+	struct pair pair = pair_open(end, test->type);
+	struct ibv_srq_attr attr = { .max_wr = MANY };
+
+	if (!end->is_client) {
+		CHECK_OK(ibv_modify_srq(pair.srq, &attr, IBV_SRQ_MAX_WR));
+		post_shared(&pair, 0, MANY);
+	}
+	endpoint_sync(end);
+	for (uint64_t id = 0; id < MANY; id++) {
+		if (end->is_client) {
+			post(pair.c, IBV_WR_SEND, id, id * SMALL, SMALL);
+			expect_send(pair.c, id, IBV_WC_SUCCESS);
+			continue;
+		}
+		attr.max_wr = MANY << id % 2;
+		CHECK_OK(ibv_modify_srq(pair.srq, &attr, IBV_SRQ_MAX_WR));
+		expect_message(pair.c, id, id * SMALL, SMALL);
+	}
+	pair_close(&pair);
+}
+
 static void survives_a_long_datagram(const struct endpoint *end, const struct test_case *test)
 {
 	struct pair pair = pair_open(end, test->type);
@@ -157,6 +182,7 @@ const struct test_case shared_cases[] = {
 	{ "srq-limit-event", limit_event, IBV_QPT_RC, 0 },
 	{ "srq-outlives-a-qp", outlives_a_qp, IBV_QPT_RC, 0 },
 	{ "srq-resized", resized, IBV_QPT_RC, 0 },
+	{ "srq-resized-under-traffic", resized_under_traffic, IBV_QPT_RC, 0 },
 	{ "srq-survives-a-long-datagram", survives_a_long_datagram, IBV_QPT_UD, 0 },
 	{ 0 },
 };
