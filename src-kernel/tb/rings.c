@@ -11,8 +11,8 @@
 #define RING_FRAMES (U4R_RING_SIZE - 1)
 
 /* The buffers that a busy receive ring may lack: fewer where passes have to be short. */
-#define REFILL_FRAMES 16U
-#define LONG_REFILL_FRAMES 32U
+#define REFILL_FRAMES 16
+#define LONG_REFILL_FRAMES 32
 
 /* Where the kernel can batch, the controller hears of a pass's frames after at most these. */
 #define BATCH_FRAMES 8
@@ -204,9 +204,12 @@ static void take_buffers(struct u4r_rail *rail, struct u4r_frames *buffers)
 
 void u4r_rails_refill(struct u4r_stream *stream, struct u4r_pass *pass, bool at_once)
 {
-	unsigned int batch = clamp_t(u32, pass->budget, REFILL_FRAMES, LONG_REFILL_FRAMES);
+	unsigned int batch = REFILL_FRAMES;
 	struct u4r_stream_rail *member;
 
+	/* A lone ring gives each pass all its frames, and two long passes could leave it dry. */
+	if (stream->rails->next && pass->budget >= LONG_REFILL_FRAMES)
+		batch = LONG_REFILL_FRAMES;
 	u4r_for_each_cabled_rail(member, stream)
 		if (at_once || to_u4r_rail(member)->rx_missing >= batch)
 			take_buffers(to_u4r_rail(member), &pass->refills);
