@@ -80,7 +80,7 @@ static const char *state_name(struct u4r_device *dev, const struct u4r_host *hos
 	case U4R_HOST_LOCAL:
 		return "local";
 	case U4R_HOST_ADMITTED:
-		if (peer && u4r_peer_with_address(dev, peer->identity.ipv4) != peer)
+		if (peer && u4r_peer_has_duplicate_address(peer))
 			return duplicate_address;
 		return peer && peer->has_path ? connected : connecting;
 	case U4R_HOST_NO_ROUTE:

@@ -134,6 +134,14 @@ struct u4r_peer *u4r_peer_with_address(struct u4r_device *dev, __be32 address)
 	return first;
 }
 
+/* Whether another host came first with it. A peer that has just left holds no address. */
+bool u4r_peer_has_duplicate_address(const struct u4r_peer *peer)
+{
+	const struct u4r_peer *owner = u4r_peer_with_address(peer->dev, peer->identity.ipv4);
+
+	return owner && owner != peer;
+}
+
 /* The host has lost its end of the stream, and what was under way will never be answered. */
 static void restart(struct u4r_peer *peer)
 {

@@ -153,6 +153,7 @@ bool u4r_peer_accept_cable(struct u4r_peer *peer, u32 session);
 
 /* These need the engine lock held. */
 struct u4r_peer *u4r_peer_with_address(struct u4r_device *dev, __be32 address);
+bool u4r_peer_has_duplicate_address(const struct u4r_peer *peer);
 void u4r_peer_watch_path(struct u4r_peer *peer);
 u64 u4r_peer_path_time(struct u4r_peer *peer);
 

@@ -148,9 +148,25 @@ TEST(of_two_hosts_with_one_address_the_first_keeps_it)
 	for (unsigned int owner = 2; owner; owner--) {
 		u4r_engine_lock(&dev->engine);
 		assert_int_equal(u4r_peer_with_address(dev, 1)->nonce, node_device(owner)->nonce);
+		assert_int_equal(u4r_peer_has_duplicate_address(node_peer(0, 1)), owner == 2);
 		u4r_engine_unlock(&dev->engine);
 		cable_unplug(&network.cables[0]);
 	}
+}
+
+/* The list of hosts still has it until the next update, and would warn of a clash. */
+TEST(host_that_has_just_left_has_no_duplicate_address)
+{
+	struct u4r_peer *peer;
+
+	network_create(2, 0);
+	cable_add(0, 1);
+	network_run(NSEC_PER_MSEC);
+	peer = node_peer(0, 1);
+	cable_unplug(&network.cables[0]);
+	u4r_engine_lock(&peer->dev->engine);
+	assert_false(u4r_peer_has_duplicate_address(peer));
+	u4r_engine_unlock(&peer->dev->engine);
 }
 
 /* As if @from had sent it to its neighbour @to. */
