@@ -146,27 +146,32 @@ TEST(of_two_hosts_with_one_address_the_first_keeps_it)
 	cable_add(0, 1);
 	node_peer(0, 1)->identity.ipv4 = node_peer(0, 2)->identity.ipv4 = 1;
 	for (unsigned int owner = 2; owner; owner--) {
+		const struct u4r_peer *second = node_peer(0, 1);
+
 		u4r_engine_lock(&dev->engine);
 		assert_int_equal(u4r_peer_with_address(dev, 1)->nonce, node_device(owner)->nonce);
-		assert_int_equal(u4r_peer_has_duplicate_address(node_peer(0, 1)), owner == 2);
+		assert_int_equal(u4r_peer_has_duplicate_address(second), owner == 2);
 		u4r_engine_unlock(&dev->engine);
 		cable_unplug(&network.cables[0]);
 	}
 }
 
 /* The list of hosts still has it until the next update, and would warn of a clash. */
-TEST(host_that_has_just_left_has_no_duplicate_address)
+TEST(a_host_that_has_just_left_has_no_duplicate_address)
 {
 	struct u4r_peer *peer;
+	bool is_duplicate;
 
 	network_create(2, 0);
 	cable_add(0, 1);
 	network_run(NSEC_PER_MSEC);
 	peer = node_peer(0, 1);
+	peer->identity.ipv4 = 1;
 	cable_unplug(&network.cables[0]);
 	u4r_engine_lock(&peer->dev->engine);
-	assert_false(u4r_peer_has_duplicate_address(peer));
+	is_duplicate = u4r_peer_has_duplicate_address(peer);
 	u4r_engine_unlock(&peer->dev->engine);
+	assert_false(is_duplicate);
 }
 
 /* As if @from had sent it to its neighbour @to. */
@@ -365,6 +370,7 @@ int main(void)
 		CLUSTER_TEST(a_host_beyond_the_limit_is_left_out_and_the_others_stay),
 		CLUSTER_TEST(a_clone_waits_until_the_host_with_its_id_has_gone),
 		CLUSTER_TEST(of_two_hosts_with_one_address_the_first_keeps_it),
+		CLUSTER_TEST(a_host_that_has_just_left_has_no_duplicate_address),
 		CLUSTER_TEST(a_host_off_the_path_cannot_draw_traffic_or_pose_as_another),
 		CLUSTER_TEST(a_cable_cannot_take_the_place_of_a_distant_host),
 		CLUSTER_TEST(an_advert_forged_during_an_outage_does_not_outlast_it),
