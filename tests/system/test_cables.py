@@ -199,7 +199,7 @@ def test_thunderbolt_net_gets_a_ring_only_when_it_comes_up(lab, programs, check_
 @pytest.mark.slow
 def test_thunderbolt_net_waits_for_both_rings_of_a_pair(lab, check_data):
     a = lab.hosts[0]
-    anchor = "#define RING_SIZE 256\n"
+    anchor = '#include "rings.h"\n'
     pause = "#define tb_ring_free(ring) (tb_ring_free(ring), msleep(500))\n"
     load_variant(a, build_variant(a, "slow-ring-free", "tb/rail.c", anchor, anchor + pause))
     try:
